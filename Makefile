@@ -19,6 +19,7 @@ test: $(VENV)/ready
 lint: $(VENV)/ready
 	ruff check .
 	ruff format --check .
+	PYTHONPATH=. lint-imports --no-cache --no-logo
 	ansible-lint --offline </dev/null
 	python tools/reference.py --check
 
@@ -55,14 +56,14 @@ bench-gpu:
 	PATH="$(subst $(BIN):,,$(PATH))" PYTHONPATH=collections:tests $(PYTHON) -m bench --gpu
 
 demo: lab
-	$(LAB) -m lab.demo
+	$(LAB) -m support.lab.demo
 
 docs: $(VENV)/ready
 	python tools/reference.py
 
 lab: $(VENV)/ready
-	$(SUDO) sh tools/apt-install.sh $(shell cat tests/lab/packages.txt)
-	$(LAB) -m lab.prepare
+	$(SUDO) sh tools/apt-install.sh $(shell cat tests/support/lab/packages.txt)
+	$(LAB) -m support.lab.prepare
 
 $(VENV)/ready: requirements.txt requirements-dev.txt
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(SUDO) sh tools/apt-install.sh python3-venv

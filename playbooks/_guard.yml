@@ -5,4 +5,4 @@
   tasks:
     - name: Find the nodes
       run_once: true
-      gpufabric.stack.guard:
+      gpufabric.stack.internal.guard:

@@ -8,4 +8,4 @@
   tasks:
     - name: Save a snapshot
       become: true
-      gpufabric.stack.snapshot:
+      gpufabric.stack.internal.snapshot:

@@ -121,7 +121,9 @@ def modules_page() -> str:
 
 def checks_page() -> str:
     sys.path.insert(0, str(ROOT / "collections"))
-    checks = importlib.import_module("ansible_collections.gpufabric.stack.plugins.plugin_utils._checks.registry").CHECKS
+    checks = importlib.import_module(
+        "ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.checks.registry"
+    ).CHECKS
     rows = ["| Id | Severity | Finding | Remedy | Hides |", "|---|---|---|---|---|"]
     for check in sorted(checks.values(), key=lambda check: check.id):
         cells = (f"`{check.id}`", check.severity, check.summary, check.remedy, ", ".join(check.hides))

@@ -48,9 +48,9 @@ from ansible import template
 from ansible.errors import AnsibleError
 from ansible.plugins.inventory import BaseInventoryPlugin
 
+from ..plugin_utils._config.text import decode
 from ..plugin_utils._hostfile import detect, names, parser
 from ..plugin_utils._hostfile.errors import HostfileError
-from ..plugin_utils._text import decode
 
 
 class InventoryModule(BaseInventoryPlugin):

@@ -31,7 +31,7 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._state import FleetState
+from ..plugin_utils._store.state import FleetState
 
 
 class LookupModule(LookupBase):

@@ -6,7 +6,7 @@ DOCUMENTATION = r"""
 name: step
 short_description: This node's part of the plan for a component
 description:
-  - For gpufabric's own roles. Needs M(gpufabric.stack.plan) to have run.
+  - For gpufabric's own roles. Needs M(gpufabric.stack.internal.plan) to have run.
 author: The gpufabric maintainers (!UNKNOWN)
 options:
   _terms:
@@ -31,8 +31,8 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._settings import given_settings
-from ..plugin_utils._steps import current_step
+from ..plugin_utils._actions.steps import current_step
+from ..plugin_utils._config.settings import given_settings
 
 
 class LookupModule(LookupBase):

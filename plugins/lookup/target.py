@@ -27,7 +27,7 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._target import BUILDERS, target_pattern
+from ..plugin_utils._config.host_pattern import BUILDERS, target_pattern
 
 
 class LookupModule(LookupBase):

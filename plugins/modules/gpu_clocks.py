@@ -65,8 +65,8 @@ findings:
   elements: dict
 """
 
-from ..module_utils._clocks.ensure import ensure_clocks
-from ..module_utils._context import run_module
+from ..module_utils._components.gpu_clocks.ensure import ensure_clocks
+from ..module_utils._runtime.context import run_module
 
 
 def main() -> None:

@@ -137,10 +137,10 @@ import re
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._checks.peer_findings import judge_peers, summarize
 from ..module_utils._facts.busy import read_busy
 from ..module_utils._facts.collect import is_rocm
-from ..module_utils._gpu.peer_findings import judge_peers, summarize
-from ..module_utils._gpu.peers import probe_peers
+from ..module_utils._probes.peers import probe_peers
 
 
 def main() -> None:

@@ -25,8 +25,8 @@ from ._progress import progress_for
 from ._report import FORMATS, Report
 from ._run import Options, run
 from ._stack import COLLECTION, PROJECT_DIR
-from ._stack.plugins.plugin_utils._settings import nearest
-from ._stack.plugins.plugin_utils._summary import printable, summarize_changes
+from ._stack.plugins.plugin_utils._config.settings import nearest
+from ._stack.plugins.plugin_utils._report.summary import printable, summarize_changes
 
 
 class Command(NamedTuple):

@@ -11,9 +11,9 @@ from typing import Any, Literal
 
 from ._errors import Error, InventoryError, RunError, SettingError, StartError
 from ._report import Report
-from ._stack.plugins.module_utils._secrets import mask
-from ._stack.plugins.plugin_utils._plan import UNDOES
-from ._stack.plugins.plugin_utils._report import statistics, timestamp
+from ._stack.plugins.module_utils._base.secrets import mask
+from ._stack.plugins.plugin_utils._planning.planner import UNDOES
+from ._stack.plugins.plugin_utils._report.build import statistics, timestamp
 
 Kind = Literal["started", "ok", "changed", "skipped", "failed", "unreachable", "diff", "warning"]
 _KINDS: dict[str, Kind] = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ._report import Report
-from ._stack.plugins.plugin_utils._hostlist import compress
-from ._stack.plugins.plugin_utils._summary import printable, summarize
+from ._stack.plugins.plugin_utils._config.hostlist import compress
+from ._stack.plugins.plugin_utils._report.summary import printable, summarize
 
 
 def describe_plan(report: Report) -> str:

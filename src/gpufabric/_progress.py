@@ -8,8 +8,8 @@ from collections import defaultdict
 from typing import TextIO
 
 from ._events import Event
-from ._stack.plugins.plugin_utils._hostlist import compress
-from ._stack.plugins.plugin_utils._summary import printable
+from ._stack.plugins.plugin_utils._config.hostlist import compress
+from ._stack.plugins.plugin_utils._report.summary import printable
 
 REDRAW_SECONDS = 0.1
 

@@ -12,12 +12,12 @@ from typing import Any, Literal
 import jmespath
 
 from ._errors import Error
-from ._stack.plugins.plugin_utils._compare import compare
-from ._stack.plugins.plugin_utils._components.base import GARBLED
-from ._stack.plugins.plugin_utils._outputs.registry import RENDERERS
-from ._stack.plugins.plugin_utils._report_files import load_report
-from ._stack.plugins.plugin_utils._settings import SettingError, nearest
-from ._stack.plugins.plugin_utils._summary import summarize
+from ._stack.plugins.plugin_utils._config.settings import SettingError, nearest
+from ._stack.plugins.plugin_utils._model.component import GARBLED
+from ._stack.plugins.plugin_utils._report.compare import compare
+from ._stack.plugins.plugin_utils._report.files import load_report
+from ._stack.plugins.plugin_utils._report.outputs.registry import RENDERERS
+from ._stack.plugins.plugin_utils._report.summary import summarize
 
 FORMATS = ("summary", *RENDERERS)
 Status = Literal["ready", "degraded", "reboot_required", "deferred", "failed", "unreachable"]

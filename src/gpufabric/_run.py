@@ -26,7 +26,7 @@ from ._errors import Cancelled, StartError, TimedOut
 from ._events import Event, Outcome
 from ._inputs import Inventory, Settings, as_text, extra_vars, split_inventory
 from ._stack import COLLECTION, PROJECT_DIR
-from ._stack.plugins.plugin_utils._settings import nearest
+from ._stack.plugins.plugin_utils._config.settings import nearest
 
 LAUNCHER = Path(__file__).with_name("_launcher")
 _TO_START_PYTHON = ("PYTHON", "LANG", "LC_", "LD_LIBRARY_PATH", "HOME")

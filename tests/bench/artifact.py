@@ -5,7 +5,7 @@ import zipfile
 
 from bench.figure import Figure, ratio
 from bench.metered_lab import MeteredLab
-from lab.repositories import package_index
+from support.lab.repositories import package_index
 
 PADDING_MB = 1024
 

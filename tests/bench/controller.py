@@ -9,22 +9,22 @@ import tempfile
 import time
 from pathlib import Path
 
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.ssh_mesh import files as mesh
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
-from ansible_collections.gpufabric.stack.plugins.module_utils._gpu.peers import probe_peers
-from ansible_collections.gpufabric.stack.plugins.module_utils._mesh import files as mesh
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._collector import collector_paused
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._orders import orders_for
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._plan import plan_fleet
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report import RECORDS, build_report, timestamp
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report_files import save_report
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._resolver import Resolver
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._summary import summarize
+from ansible_collections.gpufabric.stack.plugins.module_utils._probes.peers import probe_peers
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._actions.collector import collector_paused
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import orders_for
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import RECORDS, build_report, timestamp
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.files import save_report
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
 from bench.figure import Figure, ratio
-from fleet import observation
-from gpu_diagnosis import LiveTree, host_tree
-from lab.images import simulated_libraries
-from lab.machines import H100_NVSWITCH
-from lab.sim.config import write_config
+from support.fleet import observation
+from support.gpu_diagnosis import LiveTree, host_tree
+from support.lab.images import simulated_libraries
+from support.lab.machines import H100_NVSWITCH
+from support.lab.sim.config import write_config
 
 SIZES = (1000, 10000)
 HARDWARE = ("gpus", "rdma", "gpu_health")
@@ -62,8 +62,10 @@ def _answers(folder):
 def _host(number, observed):
     host = json.loads(observed)
     host["seen"]["facts"]["os"]["hostname"] = f"gpu{number:05}"
-    host["seen"]["mesh"]["address"] = f"10.1.{number >> 8}.{number & 255}"
-    host["seen"]["mesh"]["keys"].update(dict.fromkeys(("host_key", "user_key"), f"ssh-ed25519 {number:068}"))
+    host["seen"]["components"]["ssh_mesh"]["address"] = f"10.1.{number >> 8}.{number & 255}"
+    host["seen"]["components"]["ssh_mesh"]["keys"].update(
+        dict.fromkeys(("host_key", "user_key"), f"ssh-ed25519 {number:068}")
+    )
     if number % 100 == 0:  # so that there is drift to report
         host["seen"]["facts"]["os"]["kernel"] = "6.8.0-51"
     return host

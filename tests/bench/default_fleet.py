@@ -1,7 +1,7 @@
 """Like nodes with every default component, which the rows share."""
 
-from lab.building import settings
-from lab.cache import call
+from support.lab.building import settings
+from support.lab.cache import call
 
 COMPILE_LOG = "/tmp/compile-seconds"
 # The children of the stand-in's setup.py are ninja and the compilers.

@@ -5,8 +5,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab.lab import Lab
-from lab.play import Result
+from support.lab.lab import Lab
+from support.lab.play import Result
 
 HERE = Path(__file__).parent
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from gpu.local import ONE_PE, call, site
-from lab.projects import Project
+from support.lab.projects import Project
 
 INDEX = {"gpufabric_index_url": os.environ.get("GPUFABRIC_TEST_INDEX", "")}
 # DeepEP V1 as a third party has built it for torch 2.11 and CUDA 13. For tests only.

@@ -8,13 +8,13 @@ from urllib.parse import urljoin
 from urllib.request import urlopen
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._aiter.installed import find_aiter
-from ansible_collections.gpufabric.stack.plugins.module_utils._aiter.jit import LOCKS
-from ansible_collections.gpufabric.stack.plugins.module_utils._context import Context
-from ansible_collections.gpufabric.stack.plugins.module_utils._download import download
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.aiter.installed import find_aiter
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.aiter.jit import LOCKS
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.python_env import read_python
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._pins import pins
-from lab.cache import cached, call
+from ansible_collections.gpufabric.stack.plugins.module_utils._fetch.download import download
+from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.pins import pins
+from support.lab.cache import cached, call
 
 VERSION = "0.1.7.post2.dev18"
 SHA256 = "561b9b2baa4e75ea02890f2e54d1c2ce9e5c128bd1012b4f4780d47e1a5a41a1"

@@ -4,9 +4,10 @@ import ctypes
 import subprocess
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._gpu import cuda, hip, nvml, peers
-from lab.cache import cuda_toolkit
-from lab.repositories import hip_headers
+from ansible_collections.gpufabric.stack.plugins.module_utils._gpu import cuda, hip, nvml
+from ansible_collections.gpufabric.stack.plugins.module_utils._probes import peers
+from support.lab.cache import cuda_toolkit
+from support.lab.repositories import hip_headers
 
 # describe<T>() spells a C type as describe() spells a ctypes one, so that the two can be compared.
 PRELUDE = r"""

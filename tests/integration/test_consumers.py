@@ -9,8 +9,8 @@ from functools import cache
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.python_env import read_python
-from fleet import plan, problems, text
-from lab.repositories import real_wheel
+from support.fleet import plan, problems, text
+from support.lab.repositories import real_wheel
 
 # The wheel, the classes that call deep_ep.Buffer, and what its torch brings.
 CONSUMERS = {

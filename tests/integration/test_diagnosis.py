@@ -8,18 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from gpu_diagnosis import diagnose, diagnose_fleet, evidence, hidden, host_tree, with_gpu
-from lab import machines
-from lab.images import simulated_libraries
-from lab.machines import GB200, H100_PAIR, PCIE_PAIRS
-from lab.sim.config import write_config
+from support.gpu_diagnosis import diagnose, diagnose_fleet, evidence, hidden, host_tree, with_gpu
+from support.lab import machines
+from support.lab.images import simulated_libraries
+from support.lab.machines import GB200, H100_PAIR, PCIE_PAIRS
+from support.lab.sim.config import write_config
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = """
 import json, sys
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
 from ansible_collections.gpufabric.stack.plugins.module_utils._gpu.peers import probe_peers
-from gpu_diagnosis import LiveTree
+from support.gpu_diagnosis import LiveTree
 print(json.dumps([collect(sysroot=LiveTree(sys.argv[1]), timeout=float(sys.argv[2])), probe_peers(move_data=False)]))
 """
 MANAGER = {"/proc/70/comm": "nv-fabricmanage"}

@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from lab.cache import cuda_toolkit
-from lab.machines import B200_PAIR, BUSY_PAIR, H100_PAIR
-from lab.sim.build import build_libraries
-from lab.sim.clocks import HOPPER_AT_MAX, Clocks, parse_clocks, setter_calls
-from lab.sim.config import write_config
+from support.lab.cache import cuda_toolkit
+from support.lab.machines import B200_PAIR, BUSY_PAIR, H100_PAIR
+from support.lab.sim.build import build_libraries
+from support.lab.sim.clocks import HOPPER_AT_MAX, Clocks, parse_clocks, setter_calls
+from support.lab.sim.config import write_config
 
 ROOT = Path(__file__).parents[2]
 # Files of the test's own stand for the boot id and for the driver's entry in sysfs.

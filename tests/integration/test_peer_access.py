@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from lab.cache import cuda_toolkit
-from lab.machines import GB200, H100_NVSWITCH, H100_PAIR, PCIE_PAIRS, SINGLE_H200
-from lab.sim.build import build_libraries
-from lab.sim.config import write_config
+from support.lab.cache import cuda_toolkit
+from support.lab.machines import GB200, H100_NVSWITCH, H100_PAIR, PCIE_PAIRS, SINGLE_H200
+from support.lab.sim.build import build_libraries
+from support.lab.sim.config import write_config
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = """

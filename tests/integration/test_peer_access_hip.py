@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from lab.machines import MI300X_PAIR, MI355X_PAIR
-from lab.repositories import hip_headers
-from lab.sim.build import build_hip
-from lab.sim.config import write_config
-from lab.tree import write_tree
+from support.lab.machines import MI300X_PAIR, MI355X_PAIR
+from support.lab.repositories import hip_headers
+from support.lab.sim.build import build_hip
+from support.lab.sim.config import write_config
+from support.lab.tree import write_tree
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = """

@@ -6,10 +6,10 @@ import struct
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._outputs.registry import RENDERERS
-from reports import HOSTILE, hostile, troubled
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.outputs.registry import RENDERERS
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
+from support.reports import HOSTILE, hostile, troubled
 
 SCREENSHOT = runpy.run_path(str(Path(__file__).parents[2] / "tools/screenshot.py"))
 

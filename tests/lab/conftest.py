@@ -2,8 +2,8 @@ import os
 from contextlib import ExitStack
 
 import pytest
-from lab.lab import Lab
-from lab.sandbox import LabUnavailable
+from support.lab.lab import Lab
+from support.lab.sandbox import LabUnavailable
 
 
 def pytest_collection_modifyitems(items):

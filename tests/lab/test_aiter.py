@@ -1,8 +1,8 @@
 """AITER, as a stand-in, on simulated AMD nodes."""
 
-from lab.building import evaluate, settings
-from lab.machines import MI300X_PAIR, MI355X_PAIR
-from lab.rocm import PYTHON, SITE, install_rocm
+from support.lab.building import evaluate, settings
+from support.lab.machines import MI300X_PAIR, MI355X_PAIR
+from support.lab.rocm import PYTHON, SITE, install_rocm
 
 DOCKERFILE, WARMUP = "/srv/sglang/rocm.Dockerfile", "/srv/sglang/warmup.py"
 JIT = f"{SITE}/_gpufabric/aiter/current/aiter/jit"

@@ -5,11 +5,15 @@ import ast
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._settings import given_settings, resolve, specification
-from lab.awx import Job, default_answers, set_up
-from lab.building import HOLD, builds, evaluate, settings
-from lab.environments import AWX_COLLECTION, awx_collections, oldest_ansible
-from lab.play import ROOT
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import (
+    given_settings,
+    resolve,
+    specification,
+)
+from support.lab.awx import Job, default_answers, set_up
+from support.lab.building import HOLD, builds, evaluate, settings
+from support.lab.environments import AWX_COLLECTION, awx_collections, oldest_ansible
+from support.lab.play import ROOT
 
 REQUIRED = {
     "gpufabric_awx_repo": "https://example.org/gpufabric.git",

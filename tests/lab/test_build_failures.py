@@ -1,7 +1,7 @@
 """Each failed upgrade ends with a clear message, and with the old install intact."""
 
 import pytest
-from lab.building import HOLD, SITE, builds, evaluate, settings, timeout_patch
+from support.lab.building import HOLD, SITE, builds, evaluate, settings, timeout_patch
 
 KERNEL = "csrc/kernels/configs.cuh"
 

@@ -1,8 +1,8 @@
 """One build for each key in the fleet, with the stand-in DeepEP."""
 
 import pytest
-from lab.building import HOLD, SITE, builds, evaluate, settings
-from lab.machines import B200_PAIR, NO_GPU
+from support.lab.building import HOLD, SITE, builds, evaluate, settings
+from support.lab.machines import B200_PAIR, NO_GPU
 
 
 def test_deepep_check_apply_again_grow_break_repair(lab):

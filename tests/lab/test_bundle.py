@@ -5,10 +5,10 @@ import tarfile
 import zipfile
 
 import pytest
-from lab import rocm
-from lab.building import builds, evaluate, settings
-from lab.machines import MI300X_PAIR
-from lab.podman import inside, install_podman, start_container
+from support.lab import rocm
+from support.lab.building import builds, evaluate, settings
+from support.lab.machines import MI300X_PAIR
+from support.lab.podman import inside, install_podman, start_container
 
 TOKEN = "glpat-s3cr3t-t0ken"
 APT = ("/etc/apt", "/var/lib/apt/lists")

@@ -1,8 +1,8 @@
 """A running container as the target, under the real Podman."""
 
 import pytest
-from lab.building import SITE, builds, settings
-from lab.podman import inside, install_podman, start_container
+from support.lab.building import SITE, builds, settings
+from support.lab.podman import inside, install_podman, start_container
 
 
 @pytest.mark.thorough

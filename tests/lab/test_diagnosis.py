@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
-from lab.machines import BUSY_PAIR, H100_PAIR
+from support.lab.machines import BUSY_PAIR, H100_PAIR
 
 NARROW = replace(H100_PAIR, gpus=(H100_PAIR.gpus[0], replace(H100_PAIR.gpus[1], pcie_width=8)))
 

@@ -1,6 +1,6 @@
 """Extra packages, git projects and files, in a small environment of alice's."""
 
-from lab.building import evaluate
+from support.lab.building import evaluate
 
 PYTHON = "/home/alice/env/bin/python"
 SITE = "/home/alice/env/lib/python3.11/site-packages"

@@ -3,8 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from lab.machines import BUSY_PAIR, SINGLE_H200
-from lab.soft_roce import add_soft_roce, dropping_rdma_traffic
+from support.lab.machines import BUSY_PAIR, SINGLE_H200
+from support.lab.soft_roce import add_soft_roce, dropping_rdma_traffic
 
 SETTINGS = {"gpufabric_fabric_seconds": 2, "gpufabric_fabric_timeout": 60}
 

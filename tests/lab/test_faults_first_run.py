@@ -1,9 +1,9 @@
 """Faults in a first run, most of them in dpkg. See docs/faults.md."""
 
 import pytest
-from lab.faults import DPKG_PHASES, PREFIX, Victim, dice
-from lab.machines import BUSY_PAIR, H100_PAIR
 from lab.test_bundle import small_torch_index
+from support.lab.faults import DPKG_PHASES, PREFIX, Victim, dice
+from support.lab.machines import BUSY_PAIR, H100_PAIR
 
 thorough = pytest.mark.thorough
 HOLD_LOCK = """

@@ -1,7 +1,7 @@
 """Faults in an upgrade of a working node, which each test leaves converged for the next. See docs/faults.md."""
 
 import pytest
-from lab.faults import PAYLOAD, PREFIX, Victim, dice
+from support.lab.faults import PAYLOAD, PREFIX, Victim, dice
 
 thorough = pytest.mark.thorough
 COMPONENTS = ("nvshmem", "job_env", "ssh_mesh")

@@ -1,5 +1,5 @@
-from lab.machines import BUSY_PAIR, H100_PAIR
-from lab.sim.clocks import HOPPER_AT_MAX, LOG, STATE, parse_clocks, setter_calls
+from support.lab.machines import BUSY_PAIR, H100_PAIR
+from support.lab.sim.clocks import HOPPER_AT_MAX, LOG, STATE, parse_clocks, setter_calls
 
 WANTED = {"gpufabric_components": "gpu_clocks"}
 UNIT = "gpufabric-gpu-clocks.service"

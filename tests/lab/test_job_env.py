@@ -1,6 +1,6 @@
 """The job environment, as a login sees it."""
 
-from lab.machines import BUSY_PAIR
+from support.lab.machines import BUSY_PAIR
 
 MAPPING = "NVSHMEM_ENABLE_NIC_PE_MAPPING"
 JOB_ENV = {"gpufabric_components": "job_env"}

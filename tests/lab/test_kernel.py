@@ -4,9 +4,9 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from lab.building import builds
-from lab.machines import BUSY_PAIR, H100_PAIR, NO_GPU
-from lab.repositories import real_nvidia_sources
+from support.lab.building import builds
+from support.lab.machines import BUSY_PAIR, H100_PAIR, NO_GPU
+from support.lab.repositories import real_nvidia_sources
 
 OPEN_DEVICE = ("python3", "-c", "open('/dev/gdrdrv', 'r+b', buffering=0)")
 USERS_OPTIONS = 'options nvidia NVreg_RegistryDwords="RmSiteTuning=7"\n'

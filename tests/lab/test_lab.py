@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from lab.lab import Lab
-from lab.machines import H100_PAIR, NO_GPU
+from support.lab.lab import Lab
+from support.lab.machines import H100_PAIR, NO_GPU
 
 PLAYBOOK = """
 - hosts: all
@@ -23,7 +23,7 @@ PLAYBOOK = """
 """
 OWNER = """
 import time
-from lab.lab import Lab
+from support.lab.lab import Lab
 with Lab() as lab:
     lab.add("gpu01").wait()
     print(lab.folder, flush=True)

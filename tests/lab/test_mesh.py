@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import pytest
-from lab.machines import H100_PAIR
-from lab.sim.clocks import HOPPER_AT_MAX, STATE, parse_clocks
+from support.lab.machines import H100_PAIR
+from support.lab.sim.clocks import HOPPER_AT_MAX, STATE, parse_clocks
 
 MESH = {"gpufabric_components": "job_env,ssh_mesh"}
 HOSTFILE = "/opt/gpufabric/mesh/hostfile"

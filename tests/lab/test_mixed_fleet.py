@@ -1,10 +1,10 @@
 """NVIDIA and AMD nodes in one inventory, the AMD one with a Podman container as its target."""
 
 import pytest
-from lab.building import builds
-from lab.machines import MI355X_PAIR
-from lab.podman import inside, install_podman, start_container
-from lab.rocm import install_rocm
+from support.lab.building import builds
+from support.lab.machines import MI355X_PAIR
+from support.lab.podman import inside, install_podman, start_container
+from support.lab.rocm import install_rocm
 
 CHECKOUT = "/srv/sglang"
 

@@ -5,8 +5,8 @@ import shlex
 from urllib.parse import urlsplit
 
 import pytest
-from lab.building import SITE, evaluate, settings
-from lab.machines import B200_PAIR, NO_GPU
+from support.lab.building import SITE, evaluate, settings
+from support.lab.machines import B200_PAIR, NO_GPU
 
 
 def downloads(lab):

@@ -7,8 +7,8 @@ import zipfile
 from dataclasses import replace
 
 import pytest
-from lab.building import SITE, builds, evaluate
-from lab.machines import H100_PAIR
+from support.lab.building import SITE, builds, evaluate
+from support.lab.machines import H100_PAIR
 
 pytestmark = pytest.mark.thorough
 

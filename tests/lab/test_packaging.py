@@ -5,11 +5,11 @@ import sys
 import tarfile
 
 import pytest
-from lab.building import settings
-from lab.cache import call
-from lab.checkout import copy_checkout
-from lab.environments import newest_ansible, oldest_ansible, packaging_tools, python_home
-from lab.play import ROOT
+from support.lab.building import settings
+from support.lab.cache import call
+from support.lab.checkout import copy_checkout
+from support.lab.environments import newest_ansible, oldest_ansible, packaging_tools, python_home
+from support.lab.play import ROOT
 
 MESH = {"gpufabric_components": "job_env,ssh_mesh"}
 SHIPPED = {

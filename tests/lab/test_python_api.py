@@ -7,8 +7,8 @@ import sysconfig
 import venv
 
 import pytest
-from lab.checkout import copy_checkout
-from lab.play import ROOT
+from support.lab.checkout import copy_checkout
+from support.lab.play import ROOT
 
 SETTINGS = {"gpufabric_components": "job_env", "job_env_variables": {"GREETING": "{{6*7}}"}}
 PROGRAM = """

@@ -1,8 +1,8 @@
 """python_env, prebuilt wheels, NVSHMEM from source, pplx, shared environments and image builds."""
 
 import pytest
-from lab.building import PYTHON, SITE, builds, evaluate, settings
-from lab.machines import B200_PAIR, BUSY_PAIR, H100_PAIR, NO_GPU
+from support.lab.building import PYTHON, SITE, builds, evaluate, settings
+from support.lab.machines import B200_PAIR, BUSY_PAIR, H100_PAIR, NO_GPU
 
 
 def test_python_env_is_made_with_the_real_sgl_deep_ep_wheel_and_repaired(lab):

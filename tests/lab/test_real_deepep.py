@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import pytest
-from lab.building import evaluate, settings
-from lab.machines import H100_PAIR
-from lab.repositories import real_deepep_source
+from support.lab.building import evaluate, settings
+from support.lab.machines import H100_PAIR
+from support.lab.repositories import real_deepep_source
 
 pytestmark = pytest.mark.thorough
 

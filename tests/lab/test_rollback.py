@@ -4,11 +4,11 @@ import re
 from fnmatch import fnmatch
 
 import pytest
-from lab.building import PYTHON, builds, evaluate, settings, timeout_patch
-from lab.machines import BUSY_PAIR, H100_PAIR
-from lab.play import ROOT
-from lab.podman import inside, install_podman, start_container
-from lab.sim.clocks import HOPPER_AT_MAX, STATE, Clocks, parse_clocks
+from support.lab.building import PYTHON, builds, evaluate, settings, timeout_patch
+from support.lab.machines import BUSY_PAIR, H100_PAIR
+from support.lab.play import ROOT
+from support.lab.podman import inside, install_podman, start_container
+from support.lab.sim.clocks import HOPPER_AT_MAX, STATE, Clocks, parse_clocks
 
 FOLDERS = ("/etc", "/home", "/opt", "/root", "/srv", "/usr", "/var")
 MAY_DIFFER = re.findall(r"```text\n(.*?)```", (ROOT / "docs/rollback.md").read_text(), re.DOTALL)[0].split()

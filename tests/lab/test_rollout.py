@@ -1,8 +1,8 @@
 """Staged changes."""
 
 import pytest
-from lab.building import builds, evaluate, settings
-from lab.machines import BUSY_PAIR, H100_PAIR
+from support.lab.building import builds, evaluate, settings
+from support.lab.machines import BUSY_PAIR, H100_PAIR
 
 LOG = "/srv/scheduler/log"
 

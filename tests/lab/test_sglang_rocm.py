@@ -1,8 +1,8 @@
 """SGLang for ROCm, as a stand-in on simulated GPUs."""
 
-from lab.building import evaluate, settings
-from lab.machines import MI300X_PAIR
-from lab.rocm import PYTHON, SITE, install_rocm
+from support.lab.building import evaluate, settings
+from support.lab.machines import MI300X_PAIR
+from support.lab.rocm import PYTHON, SITE, install_rocm
 
 CHECKOUT = "/home/alice/sglang"
 INIT = f"{CHECKOUT}/python/sglang/__init__.py"

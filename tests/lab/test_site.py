@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._files import sha256_of
-from lab.machines import BUSY_PAIR, H100_PAIR, MI300X, NO_GPU
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.files import sha256_of
+from support.lab.machines import BUSY_PAIR, H100_PAIR, MI300X, NO_GPU
 
 SYSTEM = ("/etc", "/opt/gpufabric", "/usr/lib", "/usr/include", "/var/lib/dpkg", "/home", "/root")
 NVSHMEM = "/opt/gpufabric/nvshmem/current"

@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from lab.building import PYTHON, evaluate, settings
-from lab.repositories import real_wheel
+from support.lab.building import PYTHON, evaluate, settings
+from support.lab.repositories import real_wheel
 
 pytestmark = pytest.mark.thorough
 

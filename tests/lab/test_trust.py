@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-import garbling
 import pytest
-from lab.building import evaluate, settings
-from lab.environments import oldest_ansible
-from lab.machines import H100_PAIR, MI300X_PAIR
-from lab.private_server import private_server
-from lab.rocm import PYTHON as ROOTS_PYTHON
-from lab.rocm import install_rocm
-from lab.sandbox import SERVER
+from support import garbling
+from support.lab.building import evaluate, settings
+from support.lab.environments import oldest_ansible
+from support.lab.machines import H100_PAIR, MI300X_PAIR
+from support.lab.private_server import private_server
+from support.lab.rocm import PYTHON as ROOTS_PYTHON
+from support.lab.rocm import install_rocm
+from support.lab.sandbox import SERVER
 
 PYTHON = "/home/alice/env/bin/python"
 STEM = "made-up-token"  # the same in every encoding

@@ -5,16 +5,21 @@ import os
 import random
 from pathlib import Path
 
-import garbling
 import pytest
 import yaml
-from ansible_collections.gpufabric.stack.plugins.module_utils import _as_user
-from ansible_collections.gpufabric.stack.plugins.module_utils._files import why_untrusted
-from ansible_collections.gpufabric.stack.plugins.module_utils._secrets import mask, pack_secrets, scrub, unpack_secrets
+from ansible_collections.gpufabric.stack.plugins.module_utils._base import as_user as _as_user
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.files import why_untrusted
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.secrets import (
+    mask,
+    pack_secrets,
+    scrub,
+    unpack_secrets,
+)
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._plan import plan_fleet
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._settings import SettingError, resolve
-from fleet import observation, plan, problems
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError, resolve
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
+from support import garbling
+from support.fleet import observation, plan, problems
 
 ROOT = Path(__file__).parents[2]
 ALICE, BOB = {"uid": 1001, "name": "alice"}, {"uid": 1002, "name": "bob"}  # the environment is alice's

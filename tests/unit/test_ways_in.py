@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 
 import yaml
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import STATUSES
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._findings import STATUSES
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report import statistics
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._scope import fleet_scope
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._settings import resolve, specification, words
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import resolve, specification, words
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import statistics
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.scope import fleet_scope
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -3,10 +3,10 @@
 import os
 
 import pytest
-from lab import play
-from lab.gateway import gateway
-from lab.lab import Lab
-from lab.sandbox import SERVER
+from support.lab import play
+from support.lab.gateway import gateway
+from support.lab.lab import Lab
+from support.lab.sandbox import SERVER
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("GPUFABRIC_UPSTREAM"), reason="it reaches the internet; make test-upstream runs it"

@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .._as_user import login_uid
-from .._context import Context
-from .._files import trusted_folder, untrusted, why_untrusted
-from .._problem import Problem
+from .._base.as_user import login_uid
+from .._runtime.context import Context
+from .._base.files import trusted_folder, untrusted, why_untrusted
+from .._base.problem import Problem
 from .job import Job
 from .store import Store, local_store
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .._problem import Problem
-from .._process import run
+from .._base.problem import Problem
+from .._base.process import run
 
 
 def apply_patch(tree: Path, name: str, text: str) -> None:

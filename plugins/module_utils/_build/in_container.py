@@ -6,11 +6,11 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from .._as_user import copy_from_user, login_uid
-from .._context import Context
-from .._durable import scratch
-from .._files import trusted_folder
-from .._problem import Problem
+from .._base.as_user import copy_from_user, login_uid
+from .._runtime.context import Context
+from .._base.durable import scratch
+from .._base.files import trusted_folder
+from .._base.problem import Problem
 from .artifact import ensure_artifact
 from .store import local_store
 

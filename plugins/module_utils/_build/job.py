@@ -10,10 +10,10 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from .._as_user import copy_from_user, login_uid
-from .._context import Context
-from .._files import read_json, remove, trusted_folder, try_lock, write_atomically
-from .._problem import Problem, explained_os_errors
+from .._base.as_user import copy_from_user, login_uid
+from .._runtime.context import Context
+from .._base.files import read_json, remove, trusted_folder, try_lock, write_atomically
+from .._base.problem import Problem, explained_os_errors
 from .log import last_line, scrub_log
 from .recipe import Recipe
 from .store import Store
@@ -108,10 +108,10 @@ class Job:
             with explained_os_errors():
                 result = {"record": self._make(recipe)}
         except Problem as problem:
-            result = {"finding": {key: self._context.scrub(text) for key, text in problem.finding.items()}}
+            result = {"finding": self._context.scrubbed(problem.finding)}
         except Exception:
             crash = self._context.scrub(traceback.format_exc(limit=-3))
-            result = {"finding": Problem("build_crashed", "gpufabric failed during the build", crash).finding}
+            result = {"finding": Problem("build_crashed", "gpufabric failed during the build", crash).finding.record()}
         remove(work)  # first, since the disk may be full
         write_atomically(self._result, json.dumps(result))
         scrub_log(self._log, self._context.scrub)

@@ -10,9 +10,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .._as_user import as_user
-from .._problem import Problem
-from .._process import Completed, run
+from .._base.as_user import as_user
+from .._base.problem import Problem
+from .._base.process import Completed, run
 from .cures import cure_for_error, cure_for_missing
 from .log import first_error
 

@@ -10,15 +10,15 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
-from .._apt import ensure_packages
-from .._as_user import as_user, hand_over_tree
-from .._context import Context
-from .._facts.owner import controlling_user
-from .._files import read_text, remove, sha256_of
-from .._problem import Problem
-from .._process import SYSTEM_PATH, TIMED_OUT, run
-from .._sources import fetch_file, fetch_tree, pack_as
-from .._uv import Uv
+from .._os_packages.apt import ensure_packages
+from .._base.as_user import as_user, hand_over_tree
+from .._runtime.context import Context
+from .._base.owner import controlling_user
+from .._base.files import read_text, remove, sha256_of
+from .._base.problem import Problem
+from .._base.process import SYSTEM_PATH, TIMED_OUT, run
+from .._fetch.sources import fetch_file, fetch_tree, pack_as
+from .._uv.client import Uv
 from .changes import apply_edit, apply_patch
 from .cures import cure_for_error
 from .log import first_error

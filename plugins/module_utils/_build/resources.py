@@ -7,8 +7,8 @@ import re
 import shutil
 from pathlib import Path
 
-from .._facts.sysroot import Sysroot
-from .._problem import Problem
+from .._base.sysroot import Sysroot
+from .._base.problem import Problem
 
 
 def job_count(memory_per_job_mb: int, root: Sysroot | None = None) -> int:

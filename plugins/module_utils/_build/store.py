@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 from typing import Any, Iterator
 
-from .._as_user import as_user, copy_from_user, effective_user
-from .._durable import scratch
-from .._files import flush, read_json, sha256_of, try_lock, write_atomically
-from .._problem import Problem
+from .._base.as_user import as_user, copy_from_user, effective_user
+from .._base.durable import scratch
+from .._base.files import flush, read_json, sha256_of, try_lock, write_atomically
+from .._base.problem import Problem
 
 FORMAT = 1
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
 from .gpu_models import AMD, model_of
 from .pci import DEVICES, BusGpu, find_lost, numa_node
-from .sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
 
 _MODULE_VERSION = "/sys/module/amdgpu/version"
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._base.sysroot import Sysroot, first_match, parse_fields
 from .amd import card_of, gpu_nodes, kfd_folder
 from .pci import DEVICES, scan_gpus
-from .sysroot import Sysroot, first_match, parse_fields
 
 _XGMI = "11"  # a link's type in KFD
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._base.guard import guarded
+from .._base.sysroot import Sysroot, Unknown, first_match
 from .._gpu.inventory import read_nvidia
 from .amd import kfd_folder
-from .guard import guarded
 from .nvidia import driver_loaded, nvml_failure
-from .sysroot import Sysroot, Unknown, first_match
 
 # As the kernel names them, cut to 15 characters. The first is both the MPS server and its control daemon.
 _GPU_DAEMONS = (

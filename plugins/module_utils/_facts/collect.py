@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._base.guard import guarded
+from .._base.sysroot import Sysroot, Unknown
 from .._gpu.inventory import read_nvidia
 from .amd import read_rocm_hardware
 from .amd_topology import read_cards
@@ -11,13 +13,11 @@ from .busy import read_workload
 from .device_access import device_files, job_user, read_access
 from .gpu_health import read_gpu_health
 from .gpu_models import AMD, NVIDIA
-from .guard import guarded
 from .host_health import read_host_health
 from .nvidia import read_cuda_hardware
 from .pci import scan_gpus
 from .python_env import read_python
 from .rdma import read_rdma
-from .sysroot import Sysroot, Unknown
 from .system import OS_KEYS, read_os
 from .toolkits import read_toolkits
 

@@ -7,8 +7,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .._elf import read_library
-from .sysroot import Sysroot, first_match
+from .._base.elf import read_library
+from .._base.sysroot import Sysroot, first_match
 
 _NVSHMEM = "libnvshmem_host.so.3"
 _VERSION_HEADERS = ("non_abi/nvshmem_version.h", "nvshmem_version.h")

@@ -8,7 +8,7 @@ import pwd
 import stat
 from typing import Any
 
-from .sysroot import to_int
+from .._base.sysroot import to_int
 
 _READ_WRITE = 0o6
 

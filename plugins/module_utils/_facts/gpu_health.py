@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._base.sysroot import Sysroot, Unknown, first_match, to_int
 from .nvidia import nvml_failure
 from .nvlink_services import read_fabric_manager, read_imex
 from .pci import DEVICES
 from .pcie_paths import read_pcie
-from .sysroot import Sysroot, Unknown, first_match, to_int
 
 CONTROL_LINK = "/dev/char/195:255"  # to /dev/nvidiactl, whose numbers are fixed
 DOCKER_SCOPES = "/sys/fs/cgroup/system.slice"

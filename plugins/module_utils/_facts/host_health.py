@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from .._base.sysroot import Sysroot, Unknown, first_match, to_int
 from .._kernel.gdrdrv_node import PATH as GDRDRV
 from .memlock import read_container_memlock, read_ssh_memlock
 from .rdma import LIBRARY_FOLDERS, port_name, read_gid
-from .sysroot import Sysroot, Unknown, first_match, to_int
 
 GID_VARIABLES = ("NCCL_IB_GID_INDEX", "NVSHMEM_IB_GID_INDEX")
 HCA_VARIABLES = ("NCCL_IB_HCA", "NVSHMEM_HCA_LIST")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .sysroot import Sysroot, first_match, to_int
+from .._base.sysroot import Sysroot, first_match, to_int
 
 _AMPLE = 1 << 30  # the defaults are 64 KiB and 8 MiB
 _CAP_IPC_LOCK = 1 << 14

@@ -6,9 +6,9 @@ import os
 import re
 from typing import Any
 
+from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
 from .gpu_models import NVIDIA, model_of
 from .pci import ADDRESS, BusGpu, find_lost, numa_node
-from .sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
 
 _PROC = "/proc/driver/nvidia"
 _LIBRARY_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/local/nvidia/lib64")

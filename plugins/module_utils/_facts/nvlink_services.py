@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
+from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
 
 SWITCHES = "/proc/driver/nvidia-nvswitch/devices"
 NVLSM = "/opt/nvidia/nvlsm/sbin/nvlsm"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any, Collection, NamedTuple
 
+from .._base.sysroot import Sysroot, to_int
 from .gpu_models import AMD, NVIDIA, model_of
-from .sysroot import Sysroot, to_int
 
 DEVICES = "/sys/bus/pci/devices"
 ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")

@@ -7,8 +7,8 @@ import os
 import re
 from typing import Any
 
+from .._base.sysroot import Sysroot, Unknown, first_match, to_int
 from .pci import ADDRESS, DEVICES
-from .sysroot import Sysroot, Unknown, first_match, to_int
 
 _WIDTHS = (1, 2, 4, 8, 12, 16, 32)  # a virtual function or a sleeping device shows others
 _EXTENDED_CAPABILITIES = 0x100

@@ -11,14 +11,14 @@ import re
 import shutil
 from typing import Any
 
-from .._as_user import as_user
-from .._problem import Problem
-from .._process import run
+from .._base.as_user import as_user
+from .._base.owner import controlling_user
+from .._base.problem import Problem
+from .._base.process import run
+from .._base.sysroot import Sysroot, Unknown
 from . import python_probe
 from .deepep import read_extension
-from .owner import controlling_user
 from .requirements import applicable
-from .sysroot import Sysroot, Unknown
 
 # Any Python can run this much. The current folder is taken off the path before anything is imported from it.
 _START = (

@@ -6,8 +6,8 @@ import ipaddress
 import re
 from typing import Any
 
+from .._base.sysroot import Sysroot, Unknown, first_match, to_int
 from .pci import ADDRESS, DEVICES, distance, nearest_gpu
-from .sysroot import Sysroot, Unknown, first_match, to_int
 
 _CLASS = "/sys/class/infiniband"
 _EFA_RECORD = "/opt/amazon/efa_installed_packages"

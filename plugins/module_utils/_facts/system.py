@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from .sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
+from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
 
 _CONTAINER_MARKS = {
     "/run/secrets/kubernetes.io": "kubernetes",

@@ -6,9 +6,9 @@ import os
 import re
 from typing import Any, Iterator
 
-from .._process import Completed, run
-from .owner import controlling_user
-from .sysroot import Sysroot, Unknown, first_match, to_int
+from .._base.owner import controlling_user
+from .._base.process import Completed, run
+from .._base.sysroot import Sysroot, Unknown, first_match, to_int
 
 _COMPILERS = {"cuda": "nvcc", "rocm": "hipcc"}
 _VARIABLES = {"cuda": ("CUDA_HOME", "CUDA_PATH"), "rocm": ("ROCM_PATH", "ROCM_HOME")}

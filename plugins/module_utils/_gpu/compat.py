@@ -7,8 +7,8 @@ import re
 import stat
 from pathlib import Path
 
+from .._base.isolate import IsolationError, isolated
 from .cuda import Cuda
-from .isolate import IsolationError, isolated
 
 
 def release(version: str) -> tuple[int, ...]:

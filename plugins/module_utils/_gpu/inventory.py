@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import closing
 from typing import Any, Callable
 
-from .isolate import Child, IsolationError
+from .._base.isolate import Child, IsolationError
 from .nvml import (
     NVML_ERROR_DRIVER_NOT_LOADED,
     NVML_ERROR_LIB_RM_VERSION_MISMATCH,

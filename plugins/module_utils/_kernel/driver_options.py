@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .._facts.sysroot import Sysroot
+from .._base.sysroot import Sysroot
 
 OUR_FILE = "/etc/modprobe.d/zz-gpufabric-nvidia.conf"
 DWORDS, STREAM_OPS = "NVreg_RegistryDwords", "NVreg_EnableStreamMemOPs"

@@ -6,9 +6,9 @@ import os
 import re
 from pathlib import Path
 
-from .._files import read_text
-from .._problem import Problem
-from .._process import run
+from .._base.files import read_text
+from .._base.problem import Problem
+from .._base.process import run
 
 SIGNING_REMEDY = (
     "Enrol DKMS's key with mokutil --import /var/lib/dkms/mok.pub (on Ubuntu, /var/lib/shim-signed/mok/MOK.der) "

@@ -8,17 +8,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .._dpkg import installed_versions
-from .._facts.sysroot import Sysroot, first_match
-from .._files import read_text
+from .._base.files import read_text
+from .._base.sysroot import Sysroot, first_match
 from . import driver_options, gdrdrv_node, modules, nvidia_source, secure_boot
 
 PEER_MODULES = ("nvidia_peermem", "nv_peer_mem")
-GDRCOPY_PACKAGES = ("gdrdrv-dkms", "libgdrapi", "gdrcopy-tests", "gdrcopy")
 
 
 def observe_kernel(prefix: str) -> dict[str, Any]:
-    root, packages = Sysroot(), installed_versions()
+    root = Sysroot()
     present = modules.installed(rf"nv_peer_mem|{driver_options.MODULE_NAMES}(_peermem)?")
     available = {"nvidia_peermem" if name.endswith("_peermem") else name for name in present}
     loaded = [name for name in (*PEER_MODULES, "gdrdrv") if modules.is_loaded(name)]
@@ -33,16 +31,9 @@ def observe_kernel(prefix: str) -> dict[str, Any]:
         "options_changed_since_boot": _changed_since_boot(root, prefix, options),
         "nvidia_sources": nvidia_source.trees(),
         "unenrolled_key": secure_boot.unenrolled_key(root),
-        "gdrcopy_packages": {name: packages[name] for name in GDRCOPY_PACKAGES if name in packages},
-        "gdrcopy_is_ours": gdrcopy_marker(prefix).exists(),
         "gdrapi_header": os.path.exists("/usr/include/gdrapi.h"),
         "gdrdrv_device": os.path.exists(gdrdrv_node.PATH),
     }
-
-
-def gdrcopy_marker(prefix: str) -> Path:
-    """Names the artifact that the installed packages came from."""
-    return Path(prefix, "gdrcopy", "installed")
 
 
 def _has_symbol(name: str) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from .._facts.sysroot import Sysroot, first_match
-from .._process import run
+from .._base.process import run
+from .._base.sysroot import Sysroot, first_match
 
 _SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 _FRAMEWORK = "/etc/dkms/framework.conf"

@@ -8,11 +8,11 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from .._as_user import as_user
+from .._base.as_user import as_user
+from .._base.problem import Problem
+from .._base.process import run
 from .._facts.python_probe import normalize
-from .._problem import Problem
-from .._process import run
-from .._uv import Uv
+from .._uv.client import Uv
 from .floors import Packages, note_floors
 from .layout import FOLDER
 

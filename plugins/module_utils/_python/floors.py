@@ -7,11 +7,11 @@ import re
 from pathlib import Path
 from typing import Collection, Iterable, NamedTuple
 
+from .._base.files import read_json
+from .._base.problem import Problem
+from .._base.process import run
 from .._facts.python_probe import normalize
 from .._facts.requirements import requirements
-from .._files import read_json
-from .._problem import Problem
-from .._process import run
 from .layout import FOLDER
 
 FILE = ".gpufabric-floors.json"

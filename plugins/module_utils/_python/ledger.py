@@ -6,10 +6,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .._as_user import as_user
-from .._context import Context
+from .._base.as_user import as_user
+from .._base.files import read_json, trusted_folder, write_atomically
 from .._facts.python_probe import normalize
-from .._files import read_json, trusted_folder, write_atomically
+from .._runtime.context import Context
 
 FILE = "python.json"
 

@@ -9,14 +9,14 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .._apt import ensure_packages
-from .._as_user import as_user
+from .._base.as_user import as_user
+from .._base.files import locked, read_text, write_atomically
+from .._base.release import damage, publish, switch
+from .._base.unpack import unpack
 from .._build.store import local_store
-from .._context import Context, deferral
-from .._files import locked, read_text, write_atomically
-from .._release import damage, publish, switch
-from .._unpack import unpack
-from .._uv import Uv
+from .._os_packages.apt import ensure_packages
+from .._runtime.context import Context, deferral
+from .._uv.client import Uv
 from .dependencies import install_dependencies
 from .layout import Layout
 from .proof import prove

@@ -9,10 +9,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .._elf import Library, read_library, require_no_build_folder
-from .._nvshmem import HOST_LIBRARY
-from .._problem import Problem
-from .._process import OWN_FOLDERS, log_in, run
+from .._base.elf import NVSHMEM_LIBRARY, Library, read_library, require_no_build_folder
+from .._base.problem import Problem
+from .._base.process import OWN_FOLDERS, log_in, run
 from . import load_probe
 
 LONGEST_IMPORT = 900
@@ -85,7 +84,7 @@ def _find(site: Path, patterns: list[str]) -> list[Path]:
 
 
 def _inspect_kernels(path: Path, library: Library, proof: dict[str, Any]) -> None:
-    if proof["nvshmem"] and not proof.get("static_nvshmem") and HOST_LIBRARY not in library.needed:
+    if proof["nvshmem"] and not proof.get("static_nvshmem") and NVSHMEM_LIBRARY not in library.needed:
         evidence = f"it links only {', '.join(library.needed)}"
         remedy = f"Its build did not use NVSHMEM_DIR, so it has no kernels for traffic between nodes. {_KEPT}"
         raise Problem("built_without_nvshmem", f"{path.name} was built without NVSHMEM", evidence, remedy)

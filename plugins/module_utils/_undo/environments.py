@@ -8,15 +8,15 @@ import tarfile
 from pathlib import Path
 from typing import Any, Iterator
 
-from .._as_user import as_user
+from .._base.as_user import as_user
+from .._base.files import link_target, read_json, read_text, sha256_of
+from .._base.owner import controlling_user
+from .._base.release import MANIFEST
 from .._build.store import local_store
-from .._facts.owner import controlling_user
 from .._facts.python_env import network_identity
-from .._files import link_target, read_json, read_text, sha256_of
 from .._python.layout import FOLDER, Layout, users_folder
 from .._python.ledger import distributions, read_ledger
-from .._release import MANIFEST
-from .._versions_kept import artifact_of, generations, releases, stored_receipts
+from .._receipts.history import artifact_of, generations, releases, stored_receipts
 from .outcome import Outcome
 from .prefix import remove_releases
 

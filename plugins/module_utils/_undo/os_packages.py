@@ -7,13 +7,13 @@ import re
 from pathlib import Path
 from typing import Any, Iterable
 
-from .._added_packages import added_packages, forget_added
-from .._apt import PROTECTED, apt_get, ensure_packages, parse_simulation
-from .._dpkg import DATABASE
-from .._files import locked, read_text
-from .._problem import Problem
-from .._systemd_reload import require_no_harmful_reload
-from .._transaction import Transaction
+from .._base.files import locked, read_text
+from .._base.problem import Problem
+from .._os_packages.added import added_packages, forget_added
+from .._os_packages.apt import PROTECTED, apt_get, ensure_packages, parse_simulation
+from .._os_packages.dpkg import DATABASE
+from .._os_packages.systemd_reload import require_no_harmful_reload
+from .._os_packages.transaction import Transaction
 from .outcome import Outcome
 
 _FIELD = re.compile(r"^([\w-]+):(.*(?:\n .*)*)", re.MULTILINE)

@@ -7,12 +7,13 @@ import os
 from pathlib import Path
 from typing import Any, Callable
 
-from .._as_user import as_user
-from .._changes import Changes
-from .._context import Context
-from .._facts.owner import controlling_user
-from .._files import locked, remove
-from .._problem import Problem
+from .._base.as_user import as_user
+from .._base.files import locked, remove
+from .._base.finding import FindingRecord
+from .._base.owner import controlling_user
+from .._base.problem import Problem
+from .._runtime.changes import Changes
+from .._runtime.context import Context
 
 SCRATCH = (".stage", ".replaced", ".current.new", ".previous.new", ".lock")
 
@@ -21,7 +22,7 @@ class Outcome(Changes):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.components: dict[str, dict[str, Any]] = {}
-        self.findings: list[dict[str, str]] = []
+        self.findings: list[FindingRecord] = []
         self.kept: dict[str, str] = {}  # what stays, and why
         self.gone: set[str] = set()
 
@@ -34,8 +35,8 @@ class Outcome(Changes):
         self.components[name] = {"state": state, "version": version, "installed": installed, "reason": reason}
 
     def set_back(self, name: str, problem: Problem, installed: Any, state: str = "failed") -> None:
-        self.findings.append(problem.finding)
-        self.settle(name, "deferred" if problem.finding["id"] == "deferred" else state, str(problem), installed)
+        self.findings.append(problem.finding.record())
+        self.settle(name, "deferred" if problem.finding.id == "deferred" else state, str(problem), installed)
 
     def include(self, result: dict[str, Any]) -> None:
         self._diffs += result["diff"]

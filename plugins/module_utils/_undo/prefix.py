@@ -6,9 +6,9 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from .._files import try_lock
-from .._release import MANIFEST
-from .._versions_kept import ARTIFACT
+from .._base.files import try_lock
+from .._base.release import MANIFEST
+from .._receipts.history import ARTIFACT
 from .outcome import SCRATCH, Outcome
 
 

@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._settings import known_words
-from .aiter import Aiter
-from .base import Component, Node
-from .deepep import DeepEp
-from .extras import Extras
-from .gdrcopy import GdrCopy
-from .gpu_clocks import GpuClocks
-from .gpudirect import GpuDirect
-from .job_env import JobEnv
-from .mscclpp import Mscclpp
-from .nvshmem import Nvshmem
-from .pplx import Pplx
-from .python_env import PythonEnv
-from .rdma import Rdma
-from .sglang_rocm import SglangRocm
-from .ssh_mesh import SshMesh
+from .._config.settings import known_words
+from .._model.component import Component, Node
+from .aiter.component import Aiter
+from .deepep.component import DeepEp
+from .extras.component import Extras
+from .gdrcopy.component import GdrCopy
+from .gpu_clocks.component import GpuClocks
+from .gpudirect.component import GpuDirect
+from .job_env.component import JobEnv
+from .mscclpp.component import Mscclpp
+from .nvshmem.component import Nvshmem
+from .pplx.component import Pplx
+from .python_env.component import PythonEnv
+from .rdma.component import Rdma
+from .sglang_rocm.component import SglangRocm
+from .ssh_mesh.component import SshMesh
 
 COMPONENTS: dict[str, Component] = {
     component.name: component

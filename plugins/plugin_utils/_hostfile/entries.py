@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .. import _hostlist
+from .._config import hostlist as _hostlist
 from . import names
 from .errors import quoted
 from .lexer import Line

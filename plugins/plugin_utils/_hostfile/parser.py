@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .. import _hostlist
+from .._config import hostlist as _hostlist
 from . import entries, lexer, names
 from .entries import Entry, Variables
 from .errors import HostfileError, at_line, quoted

@@ -7,7 +7,7 @@
 
 - name: Clear stale kernels and dead locks, and warm up
   become: true
-  gpufabric.stack.aiter_kernels:
+  gpufabric.stack.internal.aiter_kernels:
     context: "{{ _gpufabric_step.context }}"
     kernels: "{{ _gpufabric_step.kernels }}"
     warmup: "{{ _gpufabric_step.warmup or omit }}"

@@ -6,7 +6,7 @@
 
 - name: Install the extra packages and files
   become: true
-  gpufabric.stack.extra_items:
+  gpufabric.stack.internal.extra_items:
     context: "{{ _gpufabric_step.context }}"
     packages: "{{ _gpufabric_step.packages }}"
     files: "{{ _gpufabric_step.files }}"

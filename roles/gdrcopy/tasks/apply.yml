@@ -1,12 +1,12 @@
 ---
 - name: Get GDRCopy's packages
   become: true
-  gpufabric.stack.artifact:
+  gpufabric.stack.internal.artifact:
     component: gdrcopy
 
 - name: Install and prove GDRCopy
   become: true
-  gpufabric.stack.gdrcopy_packages:
+  gpufabric.stack.internal.gdrcopy_packages:
     context: "{{ _gpufabric_step.context }}"
     artifact: "{{ _gpufabric_step.artifact }}"
     packages: "{{ _gpufabric_step.packages }}"

@@ -24,13 +24,13 @@
 
 - name: Observe the new environment and keys
   become: true
-  gpufabric.stack.observe:
+  gpufabric.stack.internal.observe:
     again: true
     after: python_env
 
 - name: Plan again
   run_once: true
-  gpufabric.stack.plan:
+  gpufabric.stack.internal.plan:
     after: python_env
 
 - name: Apply nvshmem
@@ -77,14 +77,14 @@
   when: gpufabric_bundle | default('') is truthy
   become: true
   ignore_unreachable: true  # the report names a lost node
-  gpufabric.stack.bundle:
+  gpufabric.stack.internal.bundle:
     state: absent
 
 - name: Observe the result
   become: true
-  gpufabric.stack.observe:
+  gpufabric.stack.internal.observe:
     again: true
 
 - name: Choose the nodes to reboot
   run_once: true
-  gpufabric.stack.plan_reboots:
+  gpufabric.stack.internal.plan_reboots:

@@ -6,20 +6,20 @@
     - name: Build or offer the fleet's {{ _gpufabric_component }}
       when: _gpufabric_step.supplies
       become: true
-      gpufabric.stack.artifact:
+      gpufabric.stack.internal.artifact:
         component: "{{ _gpufabric_component }}"
         supply: true
 
     - name: Send the bundle's items for {{ _gpufabric_component }}
       when: _gpufabric_step.bundled
       become: true
-      gpufabric.stack.bundle:
+      gpufabric.stack.internal.bundle:
         component: "{{ _gpufabric_component }}"
 
     - name: Note the environment's packages before {{ _gpufabric_component }}
       when: _gpufabric_step.pending and _gpufabric_step.ledger is not none
       become: true
-      gpufabric.stack.python_ledger:
+      gpufabric.stack.internal.python_ledger:
         context: "{{ _gpufabric_step.context }}"
         component: "{{ _gpufabric_component }}"
         environment: "{{ _gpufabric_step.ledger }}"
@@ -33,7 +33,7 @@
     - name: Write the receipt of {{ _gpufabric_component }}
       when: _gpufabric_step.pending
       become: true
-      gpufabric.stack.receipt:
+      gpufabric.stack.internal.receipt:
         context: "{{ _gpufabric_step.context }}"
         component: "{{ _gpufabric_component }}"
         digest: "{{ _gpufabric_step.digest }}"
@@ -45,9 +45,9 @@
 
     - name: Prune old versions of {{ _gpufabric_component }}
       become: true
-      gpufabric.stack.prune:
+      gpufabric.stack.internal.prune:
         component: "{{ _gpufabric_component }}"
   rescue:
     - name: Keep the failure of {{ _gpufabric_component }}
-      gpufabric.stack.record_failure:
+      gpufabric.stack.internal.record_failure:
         component: "{{ _gpufabric_component }}"

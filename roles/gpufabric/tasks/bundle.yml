@@ -1,11 +1,11 @@
 ---
 - name: Observe
   become: true
-  gpufabric.stack.observe:
+  gpufabric.stack.internal.observe:
 
 - name: Plan the bundle
   run_once: true
-  gpufabric.stack.bundle_plan:
+  gpufabric.stack.internal.bundle_plan:
     step: begin
   register: _gpufabric_begun
 
@@ -18,18 +18,18 @@
 
     - name: Share the items out
       run_once: true
-      gpufabric.stack.bundle_plan:
+      gpufabric.stack.internal.bundle_plan:
         step: assign
 
     - name: Build and gather
       become: true
       ignore_unreachable: true  # the bundle then stays unfinished, and the summary says so
-      gpufabric.stack.bundle:
+      gpufabric.stack.internal.bundle:
         state: gathered
 
     - name: Finish the bundle
       run_once: true
-      gpufabric.stack.bundle_plan:
+      gpufabric.stack.internal.bundle_plan:
         step: seal
       register: _gpufabric_sealed
 

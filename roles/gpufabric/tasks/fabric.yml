@@ -1,12 +1,12 @@
 ---
 - name: Look for perftest
   become: true
-  gpufabric.stack.fabric_step:
+  gpufabric.stack.internal.fabric_step:
     step: survey
 
 - name: Match the rails
   run_once: true
-  gpufabric.stack.fabric_plan:
+  gpufabric.stack.internal.fabric_plan:
     step: begin
   register: _gpufabric_trial
 
@@ -16,5 +16,5 @@
 
 - name: Judge the pairs
   run_once: true
-  gpufabric.stack.fabric_plan:
+  gpufabric.stack.internal.fabric_plan:
     step: judge

@@ -1,7 +1,7 @@
 ---
 - name: Pair the nodes
   run_once: true
-  gpufabric.stack.fabric_plan:
+  gpufabric.stack.internal.fabric_plan:
     step: pair
   register: _gpufabric_round
 
@@ -11,17 +11,17 @@
   become: true
   block:
     - name: Start the servers
-      gpufabric.stack.fabric_step:
+      gpufabric.stack.internal.fabric_step:
         step: serve
 
     - name: Start the clients
-      gpufabric.stack.fabric_step:
+      gpufabric.stack.internal.fabric_step:
         step: send
 
     - name: Wait for the clients
-      gpufabric.stack.fabric_step:
+      gpufabric.stack.internal.fabric_step:
         step: collect
 
     - name: Stop the servers
-      gpufabric.stack.fabric_step:
+      gpufabric.stack.internal.fabric_step:
         step: stop

@@ -1,9 +1,9 @@
 ---
 - name: Observe
   become: true
-  gpufabric.stack.observe:
+  gpufabric.stack.internal.observe:
 
 - name: Plan
   run_once: true
-  gpufabric.stack.plan:
+  gpufabric.stack.internal.plan:
   register: _gpufabric_plan

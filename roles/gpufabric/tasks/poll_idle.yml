@@ -2,5 +2,5 @@
 - name: Ask the users of a shared environment whether they are idle
   when: _gpufabric_step.shared is not none
   become: true
-  gpufabric.stack.poll_idle:
+  gpufabric.stack.internal.poll_idle:
     environment: "{{ _gpufabric_step.shared }}"

@@ -6,7 +6,7 @@
     - name: Send the bundle's items for {{ _gpufabric_component }}
       when: _gpufabric_step.bundled
       become: true
-      gpufabric.stack.bundle:
+      gpufabric.stack.internal.bundle:
         component: "{{ _gpufabric_component }}"
 
     - name: Prepare {{ _gpufabric_component }}
@@ -15,5 +15,5 @@
         tasks_from: prepare
   rescue:
     - name: Keep the failure of {{ _gpufabric_component }}
-      gpufabric.stack.record_failure:
+      gpufabric.stack.internal.record_failure:
         component: "{{ _gpufabric_component }}"

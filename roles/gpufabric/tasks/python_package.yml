@@ -2,7 +2,7 @@
 - name: Get the wheel of {{ _gpufabric_component }}
   when: _gpufabric_step.writer
   become: true
-  gpufabric.stack.artifact:
+  gpufabric.stack.internal.artifact:
     component: "{{ _gpufabric_component }}"
 
 - name: Ask before the switch
@@ -10,7 +10,7 @@
 
 - name: Stage, prove and switch {{ _gpufabric_component }}
   become: true
-  gpufabric.stack.python_package:
+  gpufabric.stack.internal.python_package:
     context: "{{ _gpufabric_step.context }}"
     package: "{{ _gpufabric_step.package }}"
     environment: "{{ _gpufabric_step.environment }}"

@@ -1,6 +1,6 @@
 ---
 - name: Ask whether this node may be rebooted
-  gpufabric.stack.reboot_gate:
+  gpufabric.stack.internal.reboot_gate:
     gate: start
   register: _gpufabric_start
 
@@ -14,7 +14,7 @@
       vars: {_gpufabric_command: "{{ gpufabric_drain_command | default('') }}"}
 
     - name: Wait until the node is idle
-      gpufabric.stack.reboot_gate:
+      gpufabric.stack.internal.reboot_gate:
         gate: idle
       register: _gpufabric_idle
 
@@ -25,7 +25,7 @@
 
     - name: Check that the node is healthy
       when: _gpufabric_idle.open
-      gpufabric.stack.reboot_gate:
+      gpufabric.stack.internal.reboot_gate:
         gate: healthy
 
     - name: Resume
@@ -33,6 +33,6 @@
       vars: {_gpufabric_command: "{{ gpufabric_resume_command | default('') }}"}
   rescue:
     - name: Stop the rollout
-      gpufabric.stack.record_failure:
+      gpufabric.stack.internal.record_failure:
         component: reboot
         halt: true

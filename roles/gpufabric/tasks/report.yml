@@ -1,11 +1,11 @@
 ---
 - name: Probe
   become: true
-  gpufabric.stack.verify:
+  gpufabric.stack.internal.verify:
 
 - name: Report
   run_once: true
-  gpufabric.stack.report:
+  gpufabric.stack.internal.report:
   register: _gpufabric_report
 
 - name: Summary
@@ -15,4 +15,4 @@
 
 - name: Conclude
   when: not _gpufabric_report.ok
-  gpufabric.stack.conclude:
+  gpufabric.stack.internal.conclude:

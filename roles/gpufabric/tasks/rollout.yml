@@ -1,7 +1,7 @@
 ---
 - name: Ask whether the rollout goes on
   run_once: true
-  gpufabric.stack.rollout_gate:
+  gpufabric.stack.internal.rollout_gate:
     gate: start
   register: _gpufabric_start
 
@@ -21,19 +21,19 @@
 
     - name: Wait until the node is idle
       become: true
-      gpufabric.stack.rollout_gate:
+      gpufabric.stack.internal.rollout_gate:
         gate: idle
 
     - name: Plan for this batch
       run_once: true
-      gpufabric.stack.plan:
+      gpufabric.stack.internal.plan:
 
     - name: Apply what is pending
       ansible.builtin.include_tasks: apply.yml
 
     - name: Check that the node is healthy
       become: true
-      gpufabric.stack.rollout_gate:
+      gpufabric.stack.internal.rollout_gate:
         gate: healthy
       register: _gpufabric_health
 
@@ -44,5 +44,5 @@
       vars: {_gpufabric_command: "{{ gpufabric_resume_command | default('') }}"}
   rescue:
     - name: Keep the failure
-      gpufabric.stack.record_failure:
+      gpufabric.stack.internal.record_failure:
         component: rollout

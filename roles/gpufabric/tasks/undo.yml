@@ -1,34 +1,34 @@
 ---
 - name: Observe
   become: true
-  gpufabric.stack.observe:
+  gpufabric.stack.internal.observe:
 
 - name: Preview
   become: true
-  gpufabric.stack.undo:
+  gpufabric.stack.internal.undo:
 
 - name: Plan
   run_once: true
-  gpufabric.stack.undo_plan:
+  gpufabric.stack.internal.undo_plan:
 
 - name: Carry out the {{ _gpufabric_undo }}
   become: true
-  gpufabric.stack.undo:
+  gpufabric.stack.internal.undo:
     turn: 1
 
 - name: Follow on the other nodes of a shared environment
   become: true
-  gpufabric.stack.undo:
+  gpufabric.stack.internal.undo:
     turn: 2
 
 - name: Observe the result
   become: true
-  gpufabric.stack.observe:
+  gpufabric.stack.internal.observe:
     again: true
 
 - name: Report
   run_once: true
-  gpufabric.stack.undo_report:
+  gpufabric.stack.internal.undo_report:
   register: _gpufabric_report
 
 - name: Summary
@@ -38,4 +38,4 @@
 
 - name: Conclude
   when: not _gpufabric_report.ok
-  gpufabric.stack.conclude:
+  gpufabric.stack.internal.conclude:

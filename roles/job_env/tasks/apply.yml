@@ -1,7 +1,7 @@
 ---
 - name: Write the job environment and the memory limit
   become: true
-  gpufabric.stack.job_environment:
+  gpufabric.stack.internal.job_environment:
     context: "{{ _gpufabric_step.context }}"
     variables: "{{ _gpufabric_step.variables }}"
     paths: "{{ _gpufabric_step.paths }}"

@@ -2,12 +2,12 @@
 - name: Get the NVSHMEM that was built
   when: _gpufabric_step.source.type == "artifact"
   become: true
-  gpufabric.stack.artifact:
+  gpufabric.stack.internal.artifact:
     component: nvshmem
 
 - name: Stage, prove and switch NVSHMEM
   become: true
-  gpufabric.stack.nvshmem_prefix:
+  gpufabric.stack.internal.nvshmem_prefix:
     context: "{{ _gpufabric_step.context }}"
     name: "{{ _gpufabric_step.release }}"
     version: "{{ _gpufabric_step.version }}"

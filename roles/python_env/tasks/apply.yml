@@ -6,7 +6,7 @@
 
 - name: Prepare the Python environment
   become: true
-  gpufabric.stack.python_environment:
+  gpufabric.stack.internal.python_environment:
     context: "{{ _gpufabric_step.context }}"
     python: "{{ _gpufabric_step.python }}"
     uv: "{{ _gpufabric_step.uv }}"

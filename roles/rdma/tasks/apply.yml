@@ -19,6 +19,6 @@
 
 - name: Install the RDMA packages
   become: true
-  gpufabric.stack.os_packages:
+  gpufabric.stack.internal.os_packages:
     context: "{{ _gpufabric_step.context }}"
     names: "{{ _gpufabric_step.packages }}"

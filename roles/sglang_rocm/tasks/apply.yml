@@ -2,7 +2,7 @@
 - name: Get the wheel of the kernels
   when: _gpufabric_step.writer
   become: true
-  gpufabric.stack.artifact:
+  gpufabric.stack.internal.artifact:
     component: sglang_rocm
 
 - name: Ask before the switch
@@ -12,7 +12,7 @@
 
 - name: Stage, prove and switch SGLang
   become: true
-  gpufabric.stack.sglang_install:
+  gpufabric.stack.internal.sglang_install:
     context: "{{ _gpufabric_step.context }}"
     package: "{{ _gpufabric_step.package }}"
     environment: "{{ _gpufabric_step.environment }}"

@@ -1,7 +1,7 @@
 ---
 - name: Write the mesh's files and run its sshd
   become: true
-  gpufabric.stack.mesh_server:
+  gpufabric.stack.internal.mesh_server:
     context: "{{ _gpufabric_step.context }}"
     state: "{{ _gpufabric_step.state }}"
     user: "{{ _gpufabric_step.user }}"

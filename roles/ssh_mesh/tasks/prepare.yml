@@ -1,7 +1,7 @@
 ---
 - name: Make this node's keys
   become: true
-  gpufabric.stack.mesh_keys:
+  gpufabric.stack.internal.mesh_keys:
     context: "{{ _gpufabric_step.context }}"
     user: "{{ _gpufabric_step.new_keys.user }}"
     rotation: "{{ _gpufabric_step.new_keys.rotation or omit }}"

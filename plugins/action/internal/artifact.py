@@ -1,0 +1,39 @@
+# Copyright (c) The gpufabric maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ...module_utils._base.problem import Problem
+from ...plugin_utils._actions.channel import ChannelAction
+from ...plugin_utils._actions.relay import Relay
+from ...plugin_utils._report.summary import printable
+
+
+class ActionModule(ChannelAction):
+    def act(self) -> dict[str, Any]:
+        orders, component = self.state.read("orders"), self._task.args["component"]
+        self.work_for(orders, component)
+        if self._task.args.get("supply"):
+            return {} if self._task.check_mode else self._supply(orders["duties"][component])
+        order = orders["steps"][component]["artifact_order"]
+        relay = Relay(self, order)
+        try:
+            if self._task.check_mode:
+                return {"changed": order["fresh"] or self.call(name=order["name"])["changed"]}
+            relay.obtain()
+        except Problem as problem:
+            return {"failed": True, "msg": str(problem), "finding": problem.finding.record()}
+        return {"changed": relay.changed}
+
+    def _supply(self, orders: list[dict[str, Any]]) -> dict[str, Any]:
+        """A supplier's trouble fails nobody here: the nodes that need the artifact take over, or report it."""
+        relays, troubles = [Relay(self, order) for order in orders], []
+        for relay in relays:
+            try:
+                relay.supply()
+            except (Problem, AnsibleError) as error:
+                troubles.append(printable(f"{self.name} could not supply an artifact: {error}"))
+        return {"changed": any(relay.changed for relay in relays), "warnings": troubles}

@@ -1,0 +1,140 @@
+# Copyright (c) The gpufabric maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+from ...module_utils._base.finding import Finding, has_error
+from ...module_utils._base.problem import Problem, explained_os_errors
+from ...plugin_utils._actions.base import NOT_OBSERVED, FleetAction, displayable
+from ...plugin_utils._config.settings import SettingError, resolve
+from ...plugin_utils._planning import bundle_making as making
+from ...plugin_utils._planning.instructions import artifact_order, orders_for
+from ...plugin_utils._planning.planner import NodePlan, plan_fleet
+from ...plugin_utils._planning.targets import view_for
+from ...plugin_utils._report.summary import printable, summarize_plans
+from ...plugin_utils._store.bundle import Bundle
+from ...plugin_utils._store.resolver import Resolver
+
+_UNFINISHED = Finding("unfinished", "error", "the node did not finish gathering", "", "Read the run's output.")
+
+
+class ActionModule(FleetAction):
+    def act(self) -> dict[str, Any]:
+        try:
+            with explained_os_errors():
+                given = {name: value for name, value in self.given().items() if name.startswith("gpufabric_bundle")}
+                settings = resolve(given)
+                self.folder = settings["gpufabric_bundle"]
+                self.listing = settings["gpufabric_bundle_list"] or self._task.check_mode
+                if self.listing:
+                    return self._list()
+                if not self.folder:
+                    raise SettingError("set gpufabric_bundle to the folder to fill, or gpufabric_bundle_list=true")
+                steps = {"begin": self._begin, "assign": self._assign, "seal": self._seal}
+                return steps[self._task.args["step"]]()
+        except SettingError as error:
+            return {"failed": True, "msg": str(error)}
+        except Problem as problem:
+            return {"failed": True, "msg": _line("the controller", problem.finding)}
+
+    def resolver(self) -> Resolver:
+        resolver = super().resolver()
+        resolver.only_listing = self.listing
+        resolver.making = None if self.listing else Bundle(self.folder)
+        return resolver
+
+    def _bare_plans(self) -> dict[str, NodePlan]:
+        seen = {name: making.as_bare(state.read("observed") or NOT_OBSERVED) for name, state in self.hosts.items()}
+        return plan_fleet(seen, False, self.resolver())
+
+    def _list(self) -> dict[str, Any]:
+        plans = self.plan(applying=False, anew=True)
+        addresses = sorted({*making.addresses(plans), *making.addresses(self._bare_plans())})
+        found = {name: plan.findings for name, plan in plans.items()}
+        return {"listing": True, "addresses": addresses, **_outcome(addresses, found)}
+
+    def _begin(self) -> dict[str, Any]:
+        with Bundle(self.folder).changing() as manifest:
+            reached = [name for name, state in self.hosts.items() if "seen" in state.read("observed")]
+            manifest["unfinished"] = sorted({*map(str, manifest["unfinished"]), *reached})
+        plans = self.plan(applying=True, anew=True)
+        for name, state in self.hosts.items():
+            state.write("orders", orders_for(plans[name]))
+        work = summarize_plans(plans)
+        result = {"listing": False, "pending": bool(work)}
+        return {**result, "work": displayable(work), "_ansible_verbose_always": bool(work)}
+
+    def _assign(self) -> dict[str, Any]:
+        """Each item goes to the first node that can gather it."""
+        plans, bare, taken = self.plan(applying=False), self._bare_plans(), set[str]()
+        for name, state in self.hosts.items():
+            plan = plans[name]
+            findings = [*plan.findings, *map(Finding.from_node, state.read("failures").values())]
+            if plan.node and (waiting := making.prerequisites(plan, plan.node) & set(plan.with_state("pending"))):
+                summary = f"its builds need {', '.join(sorted(waiting))}, which could not be set up"
+                findings.append(Finding("not_converged", "error", summary, "", "Use a node that is idle."))
+            gathering = {"findings": [finding.record() for finding in findings], "folder": self.folder}
+            if not has_error(findings):
+                gathering.update(_work(plan, bare[name], taken))
+            state.write("gathering", gathering)
+        return {}
+
+    def _seal(self) -> dict[str, Any]:
+        bundle, found = Bundle(self.folder), {}
+        with bundle.changing() as manifest:
+            for name, state in self.hosts.items():
+                gathering, gathered = state.read("gathering"), state.read("gathered")
+                told = [*gathering["findings"], *gathered.get("findings", [_UNFINISHED.record()])]
+                found[name] = [Finding(**finding) for finding in told]
+                if not has_error(found[name]):
+                    manifest["commits"].update(gathering["commits"])
+                    manifest["foreseen"].update(gathering["foreseen"])
+            # A node relies on the items that another was to gather.
+            if not any(has_error(found[name]) for name, s in self.hosts.items() if "commits" in s.read("gathering")):
+                done = {name for name, findings in found.items() if not has_error(findings)}
+                manifest["unfinished"] = [name for name in manifest["unfinished"] if name not in done]
+        size = sum(record["size"] for record in manifest["items"].values())
+        lines = [f"{bundle.store.folder}: {len(manifest['items'])} items, {size / 1e6:.0f} MB"]
+        if manifest["unfinished"]:
+            lines.append(printable(f"It cannot be used until these have finished: {', '.join(manifest['unfinished'])}"))
+        outcome = _outcome(lines, found)
+        return {**outcome, "ok": outcome["ok"] and not manifest["unfinished"]}
+
+
+def _work(plan: NodePlan, bare: NodePlan, taken: set[str]) -> dict[str, Any]:
+    node = plan.node
+    if node is None:
+        return {}
+    components: dict[str, dict[str, Any]] = defaultdict(lambda: {"artifact": None, "needs": []})
+    for name, artifact in making.artifacts_to_get(node).items():
+        if artifact.name not in taken:
+            taken.add(artifact.name)
+            order = artifact_order(view_for(name, node), artifact)
+            components[name].update(artifact=order, label=f"{name} {node.steps[name].version}")
+    for name, need in (*making.all_needs(node), *(making.all_needs(bare.node) if bare.node else ())):
+        if need.name not in taken and making.lacks(node, need.name):
+            taken.add(need.name)
+            components[name]["needs"].append(asdict(need))
+    early = bare.node.steps if bare.node else {}
+    pairs = [(step.artifact, node.steps[name].artifact) for name, step in early.items() if name in node.steps]
+    return {
+        **{key: orders_for(plan)[key] for key in ("context", "has_secrets")},
+        "components": {name: components[name] for name in (*node.steps, *early) if name in components},
+        "commits": making.commits(node),
+        "foreseen": {one.name: real.name for one, real in pairs if one and real and one.name != real.name},
+    }
+
+
+def _outcome(lines: list[str], found: dict[str, list[Finding]]) -> dict[str, Any]:
+    notes = [
+        _line(name, finding) for name, findings in found.items() for finding in findings if finding.severity != "info"
+    ]
+    return {"ok": not any(map(has_error, found.values())), "summary": displayable([*lines, *notes])}
+
+
+def _line(name: str, finding: Finding) -> str:
+    parts = (f"{name}: {finding.severity}: {finding.summary}", finding.evidence, finding.remedy)
+    return " | ".join(printable(part) for part in parts if part)

@@ -1,0 +1,20 @@
+# Copyright (c) The gpufabric maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+from typing import Any
+
+from ...plugin_utils._actions.base import Action
+from ...plugin_utils._report.build import ALWAYS_BAD
+from ...plugin_utils._report.summary import printable
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self) -> dict[str, Any]:
+        verdict = self.state.read("verdict")
+        if verdict["status"] not in self.state.read("policy").get("fail_on", ALWAYS_BAD):
+            return {}
+        outcome = "unreachable" if verdict["status"] == "unreachable" else "failed"
+        return {outcome: True, "msg": printable(f"{verdict['status']}: {'; '.join(verdict['causes'])}")}

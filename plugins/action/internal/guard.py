@@ -1,0 +1,40 @@
+# Copyright (c) The gpufabric maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ...plugin_utils._actions.base import FleetAction
+from ...plugin_utils._config.host_pattern import target_pattern
+from ...plugin_utils._config.settings import SettingError
+from ...plugin_utils._config.typos import refuse_typos
+from ...plugin_utils._operations.rollout import batch_sizes
+from ...plugin_utils._report.scope import why_too_few
+
+
+class ActionModule(FleetAction):
+    def act(self) -> dict[str, Any]:
+        manager = self._task.get_variable_manager()
+        try:
+            refuse_typos(manager.extra_vars, manager.extra_vars)
+            batch_sizes(self.given().get("gpufabric_rollout"))
+            cause = self._why_no_target() or why_too_few(len(self.targets(ignore_limits=True)), self.scope_settings())
+        except (SettingError, AnsibleError) as error:
+            cause = str(error)
+        return {"failed": True, "msg": cause} if cause else {}
+
+    def _why_no_target(self) -> str | None:
+        # A play's `hosts` cannot see inventory variables.
+        visible = self._task.get_variable_manager().get_vars(play=self._task.get_play())
+        pattern = target_pattern(visible, self._templar.template)
+        if pattern != target_pattern(self.variables, self._templar.template):
+            return "gpufabric_hosts is set in the inventory; give it with -e instead."
+        if self.targets():
+            return None
+        groups = ", ".join(sorted(set(visible["groups"]) - {"all", "ungrouped"})[:20]) or "none"
+        return (
+            f"No node matches '{pattern}' (the inventory's groups: {groups}). "
+            "Put the nodes in the group gpu_nodes or name them with -e gpufabric_hosts=PATTERN, and check --limit."
+        )

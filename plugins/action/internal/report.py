@@ -1,0 +1,25 @@
+# Copyright (c) The gpufabric maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+from typing import Any
+
+from ...plugin_utils._actions.base import FleetAction, displayable
+from ...plugin_utils._model.component import digest
+from ...plugin_utils._report.build import statistics
+from ...plugin_utils._report.summary import summarize
+
+
+class ActionModule(FleetAction):
+    def act(self) -> dict[str, Any]:
+        # Planning again from the last look shows what really holds, whatever the roles claimed.
+        report, path = self.report(self.plan(applying=False), self.mode)
+        for name, state in self.hosts.items():
+            entry = report["hosts"][name]
+            state.write("verdict", {"status": entry["status"], "causes": [f["summary"] for f in entry["findings"][:3]]})
+        data = {"gpufabric_report": statistics(report)}
+        if self.scope_settings()["gpufabric_sliced"]:  # AWX lets one slice's artifacts replace another's of that name
+            data[f"gpufabric_slice_{digest(sorted(report['hosts']))[:8]}"] = data["gpufabric_report"]
+        stats = {"data": data, "per_host": False, "aggregate": False}
+        summary = displayable(summarize(report, path))
+        return {"ok": report["ok"], "path": path, "ansible_stats": stats, "summary": summary}

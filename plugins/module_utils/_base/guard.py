@@ -1,0 +1,27 @@
+"""A sick GPU, a stuck NIC or a dead file server blocks whoever reads its files, so readers run in a child process."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+from .isolate import IsolationError, isolated
+from .sysroot import Unknown
+
+# A reader's own programs get the timeout too, and their failure is the more telling one.
+_GRACE = 1
+
+
+def guarded(name: str, reader: Callable[[Unknown], Any], fallback: Any, timeout: float, unknown: Unknown) -> Any:
+    """What reader returns; or fallback, with the reason in unknown[name]."""
+
+    def read() -> list[Any]:
+        reasons: Unknown = {}
+        return [reader(reasons), reasons]
+
+    try:
+        value, reasons = isolated(read, timeout=timeout + _GRACE)
+    except (IsolationError, OSError) as error:
+        unknown[name] = f"reading it failed: {error}"
+        return fallback
+    unknown.update(reasons)
+    return value

@@ -1,0 +1,82 @@
+"""Versioned folders: stage, prove, then switch. A manifest tells later whether a folder is still whole."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import stat
+from pathlib import Path
+from typing import Any, Iterator
+
+from .durable import move_into_place
+from .files import link_target, point, read_json, remove, sha256_of, write_atomically
+
+MANIFEST = ".gpufabric.json"
+
+
+def describe(path: Path) -> dict[str, Any]:
+    status = path.lstat()
+    if stat.S_ISLNK(status.st_mode):
+        return {"link": os.readlink(path)}
+    return {"size": status.st_size, "mtime": status.st_mtime_ns, "sha256": sha256_of(path)}
+
+
+def difference(path: Path, expected: dict[str, Any]) -> str | None:
+    """How path differs from its description. Content is read only when the file's time has moved."""
+    try:
+        status = path.lstat()
+        if "link" in expected:
+            same = link_target(path) == expected["link"]
+        else:
+            same = (
+                stat.S_ISREG(status.st_mode)
+                and status.st_size == expected["size"]
+                and (status.st_mtime_ns == expected["mtime"] or sha256_of(path) == expected["sha256"])
+            )
+    except FileNotFoundError:
+        return f"{path} is missing"
+    except OSError as error:
+        return f"{path} cannot be read: {error.strerror}"
+    return None if same else f"{path} was changed"
+
+
+def damage(release: Path) -> str | None:
+    """The first thing wrong with a release, or None when it is whole."""
+    manifest = read_json(release / MANIFEST)
+    if manifest is None or not isinstance(manifest.get("files"), dict):
+        return f"{release / MANIFEST} is missing or damaged"
+    return next(filter(None, (difference(release / name, entry) for name, entry in manifest["files"].items())), None)
+
+
+@contextlib.contextmanager
+def staging(parent: Path) -> Iterator[Path]:
+    """An empty folder beside the releases, gone afterwards. The caller holds the lock on parent."""
+    stage = parent / ".stage"
+    remove(stage)
+    stage.mkdir()
+    try:
+        yield stage
+    finally:
+        remove(stage)
+
+
+def publish(staged: Path, release: Path) -> None:
+    """Write the manifest and move a proven folder into place, over a damaged one if need be."""
+    files = {
+        str(path.relative_to(staged)): describe(path)
+        for path in sorted(staged.rglob("*"))
+        if (path.is_symlink() or path.is_file()) and "__pycache__" not in path.parts
+    }
+    write_atomically(staged / MANIFEST, json.dumps({"format": 1, "files": files}))
+    move_into_place(staged, release)
+
+
+def switch(release: Path) -> None:
+    """Point `current` at release, and `previous` at what it replaces."""
+    current = link_target(release.with_name("current"))
+    if current == release.name:
+        return
+    if current:
+        point(release.with_name("previous"), current)
+    point(release.with_name("current"), release.name)

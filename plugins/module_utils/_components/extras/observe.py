@@ -1,0 +1,39 @@
+"""How each extra that was tried stands: its `failure`, or its `fault`, which is None while it is in place."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, Callable
+
+from ..._base.files import why_untrusted
+from ..._base.problem import Problem
+from ..._facts.observer import Place
+from .records import Record, file_fault, file_record, installed_packages, package_fault, package_record
+
+
+def request(settings: dict[str, Any]) -> dict[str, Any] | None:
+    """Runs on the controller: what to look at, or None to look at nothing."""
+    asked = {
+        "packages": bool(settings["extras_pip"] or settings["extras_git"]),
+        "files": bool(settings["extras_files"]),
+    }
+    return asked if any(asked.values()) else None
+
+
+def observe(place: Place, packages: bool, files: bool) -> dict[str, Any]:
+    """Runs where the target Python is."""
+    prefix, python = place.prefix, place.facts["python"]
+    items: dict[str, Any] = {}
+    try:
+        if files and not why_untrusted(prefix):
+            items.update(_states(file_record(prefix), file_fault))
+        if packages and python:
+            fault = partial(package_fault, installed=installed_packages(python), uid=python["uid"])
+            items.update(_states(package_record(python), fault))
+    except Problem as problem:
+        return {"items": items, "error": f"{problem}: {problem.finding.evidence}"}
+    return {"items": items}
+
+
+def _states(record: Record, fault: Callable[[dict[str, Any]], str | None]) -> dict[str, Any]:
+    return {key: entry if "failure" in entry else {"fault": fault(entry)} for key, entry in record.items.items()}

@@ -1,0 +1,119 @@
+"""Take the extras away: packages that gpufabric added, and files and checkouts that are as it left them."""
+
+from __future__ import annotations
+
+import glob
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..._base.files import read_text
+from ..._base.owner import controlling_user
+from ..._base.process import run
+from ..._base.release import damage, difference
+from ..._python.layout import FOLDER
+from ..._python.ledger import read_ledger, save_ledger
+from ..._undo.outcome import Outcome
+from ..._undo.prefix import releases_in
+from ..._uv.client import Uv
+from .records import COMMIT_NOTE, file_record, installed_packages, package_record
+
+_BUILD_LEFTOVER = re.compile(r"(\?\?|!!) (build/|(.*/)?(__pycache__|[^/]+\.egg-info)/)")
+
+
+def remove_extra_files(outcome: Outcome) -> None:
+    folder = Path(outcome.context.prefix, "extras")
+    if (folder / ".lock").exists():
+        first_run = (folder / ".lock").stat().st_mtime_ns
+        entries = [entry for entry in file_record(outcome.context.prefix).items.values() if "file" in entry]
+        for path in sorted({entry["path"] for entry in entries}):
+            known = [entry["file"] for entry in entries if entry["path"] == path]
+            outcome.as_owner(Path(path), partial(_remove_file, Path(path), known, first_run))
+        outcome.discard(folder / "record.json", folder / ".lock")
+        outcome.tidy(folder)
+
+
+def _remove_file(path: Path, known: list[dict[str, Any]], first_run: int, outcome: Outcome) -> None:
+    if not path.exists():
+        return
+    if all(difference(path, described) for described in known):
+        outcome.kept[str(path)] = "it was changed"
+    elif path.stat().st_mtime_ns < first_run:
+        outcome.kept[str(path)] = "it was there before"
+    elif not (aside := _set_aside(path)):
+        outcome.discard(path)
+    elif outcome.note(path, "gpufabric's\n", f"{aside[-1]}\n"):
+        aside[-1].replace(path)
+
+
+def _set_aside(path: Path) -> list[Path]:
+    found = path.parent.glob(f"{glob.escape(path.name)}.previous-[0-9]*")
+    return sorted(found, key=lambda one: (len(one.name), one.name))
+
+
+def remove_extra_packages(outcome: Outcome, site: Path) -> None:
+    ledger = read_ledger(outcome.context.prefix)
+    uid, entry = controlling_user(str(site)), ledger.get(str(site), {})
+    python = {"site_packages": str(site), "uid": uid, "executable": entry.get("executable")}
+    items, added = package_record(python).items.values(), set(entry.get("added", {}).get("extras", ()))
+    for item in (item for item in items if "name" in item and item["name"] not in added):
+        outcome.kept[f"the Python package {item['name']}"] = "gpufabric is not known to have added it"
+    gone = _uninstall(outcome, python, added) if added and Path(python["executable"]).exists() else set()
+    if gone and not outcome.context.check_mode:  # one that the user installs later is theirs
+        entry["added"]["extras"] = sorted(added - gone)
+        save_ledger(outcome.context.prefix, ledger)
+    home = site / FOLDER / "extras"
+    in_use = {item["path"] for item in items if item.get("path") and item["name"] in _staying(outcome)}
+    for path in sorted({Path(item["path"]) for item in items if item.get("path") and item["path"] not in in_use}):
+        outcome.as_owner(path.parent, partial(_remove_checkouts, path))
+
+    def forget(theirs: Outcome) -> None:
+        theirs.discard(home / "record.json")
+        theirs.tidy(home, home.parent)
+
+    outcome.as_owner(site, forget)
+
+
+def _staying(outcome: Outcome) -> set[str]:
+    return {what.rpartition(" ")[2] for what in outcome.kept if what.startswith("the Python package ")}
+
+
+def _uninstall(outcome: Outcome, python: dict[str, Any], added: set[str]) -> set[str]:
+    installed = installed_packages(python)
+    going = added.intersection(installed)
+    # The other components' packages are in use for as long as their .pth is, which check mode has not removed.
+    unread = [name for name, found in installed.items() if name not in going and f"/{FOLDER}/" not in found["folder"]]
+    while unread:
+        user = unread.pop()
+        for name in {name for name, extras in installed[user]["requires"] if not extras} & going:
+            outcome.kept[f"the Python package {name}"] = f"{user} needs it"
+            going.remove(name)
+            unread.append(name)
+    whole = [folder.name for folder in releases_in(Path(outcome.context.prefix, "uv")) if not damage(folder)]
+    if going and not whole:
+        outcome.kept.update({f"the Python package {name}": "uv is gone from the prefix" for name in going})
+        return set()
+    if going and outcome.note(python["site_packages"], "".join(f"{name}\n" for name in sorted(going)), ""):
+        arguments = ["pip", "uninstall", "--python", python["executable"], "--break-system-packages", "--", *going]
+        Uv(outcome.context, {"version": whole[-1]}, python["uid"]).run("removing the extras", *arguments)
+    return going
+
+
+def _remove_checkouts(path: Path, outcome: Outcome) -> None:
+    for checkout in (path, *_set_aside(path)):
+        if commit := read_text(checkout / COMMIT_NOTE):
+            if _as_cloned(checkout, commit):
+                outcome.discard(checkout)
+            else:
+                outcome.kept[str(checkout)] = "it may have your edits"
+
+
+def _as_cloned(checkout: Path, commit: str) -> bool:
+    def git(*arguments: str) -> list[str]:
+        answer = run(["git", "--no-optional-locks", *arguments], cwd=str(checkout), uid=checkout.stat().st_uid)
+        return answer.stdout.splitlines() if answer.rc == 0 else ["git failed"]
+
+    edits = [line for line in git("status", "--porcelain", "--ignored") if not _BUILD_LEFTOVER.match(line)]
+    own_commits = git("rev-list", "--max-count=1", "--all", "--not", commit, "--remotes", "--tags")
+    return not edits and not own_commits

@@ -1,0 +1,69 @@
+"""Load the peer memory module now and at boot, and set the driver's options for IBGDA."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ..._base.files import read_text, trusted_folder, write_atomically
+from ..._base.problem import Problem
+from ..._base.process import SYSTEM_PATH, run
+from ..._base.sysroot import natural_order
+from ..._kernel import modules
+from ..._kernel.driver_options import OUR_FILE, initramfs_marker
+from ..._runtime.changes import HEADER, Changes
+from ..._runtime.context import Context
+
+UNIT = "gpufabric-gpudirect.service"
+# Not modules-load.d: that runs before openibd has put its own RDMA core in place.
+_UNIT_TEXT = """[Unit]
+Description=Load {module} for GPUDirect RDMA
+After=systemd-modules-load.service openibd.service rdma-hw.target
+Before=slurmd.service kubelet.service
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart=/sbin/modprobe {module}
+
+[Install]
+WantedBy=multi-user.target
+"""
+_PEER_REMEDY = "Rebuild the NVIDIA driver after installing the RDMA stack, or set gpudirect_path=dmabuf."
+LONGEST_REBUILD = 1800
+
+
+def ensure_gpudirect(context: Context, peer_module: str | None, options: str | None) -> dict[str, Any]:
+    changes = Changes(context)
+    if peer_module and not modules.is_loaded(peer_module) and changes.note(peer_module, "not loaded\n", "loaded\n"):
+        context.require_idle(f"loading {peer_module}")
+        modules.load(peer_module, _PEER_REMEDY)
+    changes.boot_unit(UNIT, peer_module and _UNIT_TEXT.format(module=peer_module))
+    if options is not None:
+        changes.write(Path(OUR_FILE), HEADER + options if options else None)
+        # The marker is written last, so that a rebuild that was cut short is made again.
+        marker = initramfs_marker(context.prefix)
+        if (read_text(marker) or "") != options and changes.note("initramfs", read_text(marker) or "", options):
+            context.require_idle("rebuilding the initramfs")
+            _rebuild_initramfs()
+            trusted_folder(context.prefix, "gpudirect").mkdir(exist_ok=True)
+            write_atomically(marker, options)
+    return changes.result()
+
+
+def _rebuild_initramfs() -> None:
+    """For the running kernel and the newest, which is the one that boots next."""
+    kernels = sorted(
+        (path.name[len("initrd.img-") :] for path in Path("/boot").glob("initrd.img-*")), key=natural_order
+    )
+    kernels = [kernel for kernel in kernels if os.path.isdir(f"/lib/modules/{kernel}")]
+    for kernel in sorted({*kernels[-1:], os.uname().release} & set(kernels)):
+        if shutil.which("update-initramfs", path=SYSTEM_PATH):
+            outcome = run(["update-initramfs", "-u", "-k", kernel], timeout=LONGEST_REBUILD)
+        else:
+            outcome = run(["dracut", "--force", f"/boot/initrd.img-{kernel}", kernel], timeout=LONGEST_REBUILD)
+        if outcome.rc != 0:
+            remedy = "Check the free space in /boot, and run again before the node reboots."
+            raise Problem("initramfs_failed", f"the initramfs of {kernel} was not rebuilt", outcome.last_line, remedy)

@@ -1,0 +1,83 @@
+"""The files that give jobs this node's environment and unlimited locked memory."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from ..._base.files import trusted_folder
+from ..._probes.peers import probe_peers
+from ..._runtime.changes import HEADER, Changes
+from ..._runtime.context import Context
+
+LIMITS = Path("/etc/security/limits.d/90-gpufabric.conf")
+PROFILE = Path("/etc/profile.d/gpufabric.sh")
+VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_MARK = "GPUFABRIC_SET_"
+# The libraries' own settings files, by the start of the names that they take.
+_SETTINGS_FILES = {
+    "NCCL_": '/etc/nccl.conf "${HOME-}/.nccl.conf" "${NCCL_CONF_FILE:-/dev/null}"',
+    "NVSHMEM_(?!DIR$)": '/etc/nvshmem.conf "${HOME-}/.nvshmem.conf" "${NVSHMEM_CONF_FILE:-/dev/null}"',
+}
+
+# With both, NVSHMEM ignores the second.
+_RIVALS = {"NVSHMEM_HCA_LIST": "NVSHMEM_HCA_PE_MAPPING"}
+
+
+def written(prefix: str) -> list[Path]:
+    return [Path(prefix, "env.sh"), Path(prefix, "libexec/slurm-task-prolog"), PROFILE, LIMITS]
+
+
+def ensure_job_env(
+    context: Context, variables: dict[str, str | None], paths: dict[str, list[str]], compat: dict[str, str] | None
+) -> dict[str, Any]:
+    changes = Changes(context)
+    if not context.check_mode:
+        trusted_folder(context.prefix)
+    if compat and _probe_needs(compat):
+        paths = {**paths, "LD_LIBRARY_PATH": [compat["compat_dir"], *paths.get("LD_LIBRARY_PATH", [])]}
+    environment, prolog = written(context.prefix)[:2]
+    source = shlex.quote(str(environment))
+    changes.write(environment, environment_text(variables, paths))
+    changes.write(prolog, prolog_text(source, [*variables, *paths]), 0o755)
+    changes.write(PROFILE, f"{HEADER}[ ! -r {source} ] || . {source}\n")
+    changes.write(LIMITS, f"{HEADER}* - memlock unlimited\nroot - memlock unlimited\n")  # * leaves root out
+    return changes.result()
+
+
+def _probe_needs(compat: dict[str, str]) -> bool:
+    """Where they do not help, the compat libraries break CUDA."""
+    result = probe_peers(move_data=False, compat_dir=compat["compat_dir"], toolkit_version=compat["toolkit_version"])
+    return bool(result["compat"] and result["compat"]["used"]) and result["driver"]["status"] == "ok"
+
+
+def environment_text(variables: dict[str, str | None], paths: dict[str, list[str]]) -> str:
+    """A value that the user set stays. None means that this node has no value."""
+    lines = [HEADER, f"# {_MARK}* tell our values from the user's: launchers carry another node's values here.\n"]
+    for name, value in variables.items():
+        lines.append(f'[ "${{{name}-a}}" != "${{{_MARK}{name}-b}}" ] || unset {name} {_MARK}{name}\n')
+        if value is not None:
+            names = list(filter(None, (name, _RIVALS.get(name))))
+            taken = [f'[ -n "${{{other}+set}}" ]' for other in names]
+            for files in (files for start, files in _SETTINGS_FILES.items() if re.match(start, name)):
+                taken += [f"grep -qs '^[[:space:]]*{other}=' {files}" for other in names]
+            lines.append(
+                f"{' || '.join(taken)} || export {name}={shlex.quote(value)} {_MARK}{name}={shlex.quote(value)}\n"
+            )
+    for name, folders in paths.items():
+        for folder in map(shlex.quote, folders):
+            append = f'export {name}="${{{name}:+${name}:}}"{folder}'
+            lines.append(f'case ":${{{name}-}}:" in *:{folder}:*) ;; *) {append} ;; esac\n')
+    return "".join(lines)
+
+
+def prolog_text(source: str, names: list[str]) -> str:
+    """Slurm reads lines of `export NAME=value` and `unset NAME` from a task prolog."""
+    lines = [f"#!/bin/sh\n{HEADER}[ -r {source} ] || exit 0\n. {source}\n"]
+    for name in (*names, *(_MARK + name for name in names)):
+        lines.append(
+            f'if [ -n "${{{name}+set}}" ]; then printf "export {name}=%s\\n" "${name}"; else echo "unset {name}"; fi\n'
+        )
+    return "".join(lines)

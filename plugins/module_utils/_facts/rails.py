@@ -1,0 +1,38 @@
+"""Which of a node's ports carry its jobs' traffic, and how they lie to its GPUs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from .pci import DISTANCES
+from .rdma import port_name
+
+_Port = dict[str, Any]
+
+
+def rails(all_ports: Iterable[_Port]) -> list[_Port]:
+    """The active ports of the kind that gives the GPUs most; the rest carry storage and management.
+
+    EFA is not chosen by name.
+    """
+    kinds = defaultdict(list)
+    for port in all_ports:
+        if port["active"] and not port["management"] and port["driver"] != "efa":
+            kinds[port["rate_gbps"] or 0, port["link_layer"] == "InfiniBand"].append(port)
+
+    def bandwidth(kind: tuple[float, bool]) -> float:
+        return kind[0] * len({port.get("nearest_gpu") for port in kinds[kind]})
+
+    return kinds[max(kinds, key=lambda kind: (bandwidth(kind), kind))] if kinds else []
+
+
+def contested(ports: list[_Port], gpus: list[Mapping[str, Any]]) -> dict[tuple[str, ...], list[int]]:
+    """Each set of ports that several GPUs all have equally near, and those GPUs."""
+    nearest = defaultdict(list)
+    for place, gpu in enumerate(gpus):
+        known = {port_name(port): port["gpu_distances"][place] for port in ports if port.get("gpu_distances")}
+        if best := next((distance for distance in DISTANCES if distance in known.values()), None):
+            nearest[tuple(name for name in known if known[name] == best)].append(gpu["index"])
+    return {names: rivals for names, rivals in nearest.items() if len(names) > 1 and len(rivals) > 1}

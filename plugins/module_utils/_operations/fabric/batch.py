@@ -1,0 +1,95 @@
+"""Programs that outlive the module that starts them, and end by themselves if nobody comes back."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Callable, Iterable, Mapping
+
+from ..._base.files import read_text, remove, try_lock, write_atomically
+
+LONGEST_OUTPUT = 4000
+_DYING_SECONDS = 10
+
+
+class Batch:
+    """A supervisor and its programs are one process group. They all hold a lock, which is free once none is left."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def start(self, jobs: Mapping[str, Mapping[str, Any]], lifetime: float, at_once: bool) -> None:
+        """Each job has an argv, an env, a timeout and its cpus."""
+        self._folder.mkdir(mode=0o700)
+        with open(self._folder / "lock", "wb") as lock:
+            try_lock(lock.fileno())
+            supervisor = os.fork()
+            if supervisor == 0:
+                try:
+                    self._supervise(jobs, lifetime, len(jobs) if at_once else 1, lock.fileno())
+                finally:
+                    os._exit(0)
+        wait_until(lambda: os.getpgid(supervisor) == supervisor, _DYING_SECONDS)
+        (self._folder / "group").write_text(str(supervisor), encoding="utf-8")
+
+    def has_ended(self, job: str) -> bool:
+        return (self._folder / f"{job}.rc").exists()
+
+    def finish(self, jobs: Iterable[str], patience: float) -> dict[str, dict[str, Any]] | None:
+        """Wait for the jobs, end what is left, and return their output. None if the lifetime ran out before."""
+        jobs = list(jobs)
+        wait_until(lambda: not self._alive() or all(map(self.has_ended, jobs)), patience)
+        outcomes = {job: self._outcome(job) for job in jobs}
+        in_time = self._alive()
+        if in_time:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(int((self._folder / "group").read_text(encoding="utf-8")), signal.SIGKILL)
+            wait_until(lambda: not self._alive(), _DYING_SECONDS)
+        remove(self._folder)
+        return outcomes if in_time else None
+
+    def _outcome(self, job: str) -> dict[str, Any]:
+        rc, out, err = (read_text(self._folder / f"{job}.{part}") or "" for part in ("rc", "out", "err"))
+        return {"rc": int(rc) if rc else None, "stdout": out[-LONGEST_OUTPUT:], "stderr": err[-LONGEST_OUTPUT:]}
+
+    def _alive(self) -> bool:
+        try:
+            with open(self._folder / "lock", "rb") as lock:
+                return not try_lock(lock.fileno())
+        except FileNotFoundError:
+            return False
+
+    def _supervise(self, jobs: Mapping[str, Mapping[str, Any]], lifetime: float, workers: int, lock: int) -> None:
+        os.setsid()
+        try:
+            os.chdir("/")
+            null = os.open(os.devnull, os.O_RDWR)
+            for standard in (0, 1, 2):
+                os.dup2(null, standard)
+            pool = ThreadPoolExecutor(workers)
+            for name, job in jobs.items():
+                pool.submit(self._run, name, job, lock)
+            time.sleep(lifetime)
+            remove(self._folder)
+        finally:
+            os.killpg(0, signal.SIGKILL)
+
+    def _run(self, name: str, job: Mapping[str, Any], lock: int) -> None:
+        os.sched_setaffinity(0, job["cpus"])  # of this thread, from which the program inherits it
+        # timeout keeps the deadline even if the supervisor is killed.
+        argv = ["timeout", "--foreground", "--kill-after=2", str(job["timeout"]), *job["argv"]]
+        with open(self._folder / f"{name}.out", "wb") as out, open(self._folder / f"{name}.err", "wb") as err:
+            env = {**os.environ, **job["env"]}
+            rc = subprocess.call(argv, stdout=out, stderr=err, env=env, pass_fds=[lock])
+        write_atomically(self._folder / f"{name}.rc", str(rc))
+
+
+def wait_until(happened: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not happened() and time.monotonic() < deadline:
+        time.sleep(0.1)

@@ -1,0 +1,85 @@
+"""Observe where the Python-level components go: this machine, or the container that this runs in."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from ..._base.as_user import as_user
+from ..._base.files import read_text, why_untrusted
+from ..._base.owner import controlling_user, other_owner
+from ..._base.problem import Problem
+from ..._base.process import SYSTEM_PATH
+from ..._base.trees import digest_of
+from ..._components.observers import OBSERVERS
+from ..._facts.collect import collect
+from ..._facts.observer import Place
+from ..._python.floors import too_old
+from ..._python.layout import users_folder
+from ..._receipts.receipts import read_receipts
+
+
+def observe_target(
+    prefix: str,
+    timeout: int,
+    python: str | None = None,
+    cuda_home: str | None = None,
+    rocm_home: str | None = None,
+    sources: tuple[str, ...] = (),
+    components: dict[str, Any] | None = None,
+) -> dict[str, Any]:
+    untrusted = why_untrusted(prefix)
+    own_python = None if untrusted else f"{prefix}/venv/bin/python"
+    facts = collect(python=python or own_python, cuda_home=cuda_home, rocm_home=rocm_home, timeout=timeout)
+    place = Place(prefix, facts, timeout)
+    return {
+        "facts": facts,
+        "base_python": {"executable": os.path.realpath(sys.executable), "version": platform.python_version()},
+        "cxx": _default_cxx(facts["python"]),
+        "environment_users": _environment_users(facts["python"], timeout),
+        "too_old": _too_old(facts["python"], timeout),
+        "sources": {path: {**_source(path), "owner": other_owner(path)} for path in sources},
+        "toolkit_owner": facts["toolkit"] and other_owner(f"{facts['toolkit']['home']}/bin/"),
+        "prefix_untrusted": untrusted,
+        "receipts": {} if untrusted else read_receipts(prefix),
+        "components": {name: OBSERVERS[name](place, **asked) for name, asked in (components or {}).items()},
+    }
+
+
+def _default_cxx(python: dict[str, Any] | None) -> str | None:
+    """Where a build will find it. Its real name ends in its version, so it need not be run."""
+    own = [os.path.dirname(python["executable"])] if python else []
+    found = shutil.which(os.environ.get("CXX", "c++"), path=":".join([*own, SYSTEM_PATH]))
+    return found and os.path.realpath(found)
+
+
+def _environment_users(python: dict[str, Any] | None, timeout: int) -> dict[str, str]:
+    if not python or not python["shared"]:
+        return {}
+    folder = users_folder(python["site_packages"])
+    return as_user(python["uid"], lambda: {path.name: read_text(path) for path in folder.glob("[!.]*")}, timeout)
+
+
+def _too_old(python: dict[str, Any] | None, timeout: int) -> list[str]:
+    """It only warns, so a note that cannot be read must not hide the node."""
+    if not python:
+        return []
+    try:
+        return as_user(python["uid"], lambda: too_old(python["executable"], python["site_packages"]), timeout)
+    except (Problem, OSError, ValueError, TypeError, AttributeError):
+        return []
+
+
+def _source(path: str) -> dict[str, Any]:
+    try:
+        return as_user(
+            controlling_user(path), lambda: {"digest": digest_of(Path(path)), "is_folder": os.path.isdir(path)}
+        )
+    except OSError as error:
+        return {"error": str(error)}
+    except Problem as problem:
+        return {"error": problem.finding.evidence or str(problem)}

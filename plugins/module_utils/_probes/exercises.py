@@ -1,0 +1,108 @@
+"""The probe's child: moves bytes with a vendor's runtime, and tells whether they arrived."""
+
+from __future__ import annotations
+
+import array
+import os
+import time
+from typing import Any
+
+from .._gpu.cuda import Cuda
+from .._gpu.hip import Hip
+
+PATTERN_BYTES = 256 * 1024
+PATTERN_STEP = 32749  # flips high and low bits, yet a pattern that starts below 2**31 stays within 32 bits
+BUFFER_BYTES = 16 * 1024 * 1024
+TIMED_LAUNCHES = 8
+
+
+def outcome(status: str, detail: str | None = None) -> dict[str, Any]:
+    return {"status": status, "detail": detail}
+
+
+def new_seed() -> int:
+    """A pattern's first word. It is random, so that what an earlier write left behind cannot pass."""
+    return int.from_bytes(os.urandom(4), "little") >> 1
+
+
+def pattern(seed: int) -> array.array[int]:
+    return array.array("I", range(seed, seed + PATTERN_STEP * PATTERN_BYTES // 4, PATTERN_STEP))
+
+
+class Exercises:
+    def __init__(self, runtime: Cuda | Hip) -> None:
+        self._runtime = runtime
+        self._buffers: dict[str, int] = {}
+        self.load = runtime.load
+        self.initialize = runtime.initialize
+        self.use = runtime.use
+
+    def ask(self, source: str, target: str) -> dict[str, Any]:
+        if self._runtime.can_access(source, target):
+            return {"can_access": True}
+        return {"can_access": False, **outcome("no_access")}
+
+    def write_own(self, gpu: str) -> dict[str, Any]:
+        return self._write(gpu, gpu)
+
+    def write_peer(self, source: str, target: str) -> dict[str, Any]:
+        self._buffer(target)
+        self._runtime.use(source)
+        self._runtime.enable_peer(target)
+        result = self._write(source, target)
+        self._runtime.use(source)
+        if result["status"] == "ok":
+            result["gb_per_s"] = self._bandwidth(self._buffers[target])
+        self._runtime.disable_peer(target)  # without NVSwitch, a GPU holds at most eight peers
+        return result
+
+    def lend(self, gpu: str, seed: int) -> dict[str, Any]:
+        """Fill a buffer and export it to another process."""
+        address = self._buffer(gpu)
+        self._runtime.fill(address, PATTERN_BYTES, seed, PATTERN_STEP)
+        self._runtime.synchronize()
+        return {**outcome("ok"), "handle": self._runtime.export_memory(address).hex()}
+
+    def borrow(self, gpu: str, handle: str, seed: int, reply_seed: int) -> dict[str, Any]:
+        """Read what the lender wrote, and write a reply."""
+        self._runtime.use(gpu)
+        address = self._runtime.open_memory(bytes.fromhex(handle))
+        result = self._compare(address, seed)
+        self._runtime.write(address, pattern(reply_seed).tobytes())
+        self._runtime.synchronize()
+        self._runtime.close_memory(address)
+        return result
+
+    def read_back(self, gpu: str, seed: int) -> dict[str, Any]:
+        """The owner reads, so the path under test does not vouch for itself."""
+        return self._compare(self._buffer(gpu), seed)
+
+    def _buffer(self, gpu: str) -> int:
+        self._runtime.use(gpu)
+        if gpu not in self._buffers:
+            self._buffers[gpu] = self._runtime.allocate(BUFFER_BYTES)
+        return self._buffers[gpu]
+
+    def _write(self, source: str, target: str) -> dict[str, Any]:
+        address, seed = self._buffer(target), new_seed()
+        self._runtime.use(source)
+        self._runtime.fill(address, PATTERN_BYTES, seed, PATTERN_STEP)
+        self._runtime.synchronize()
+        return self.read_back(target, seed)
+
+    def _compare(self, address: int, seed: int) -> dict[str, Any]:
+        found, expected = self._runtime.read(address, PATTERN_BYTES), pattern(seed)
+        if found == expected.tobytes():
+            return outcome("ok")
+        wrong = sum(word != wanted for word, wanted in zip(array.array("I", found), expected))
+        return outcome("dropped", f"{wrong} of {len(expected)} words did not arrive")
+
+    def _bandwidth(self, address: int) -> float:
+        seed = new_seed()
+        self._runtime.fill(address, BUFFER_BYTES, seed, PATTERN_STEP)  # the first pass is slow, so it is not timed
+        self._runtime.synchronize()
+        start = time.perf_counter()
+        for _launch in range(TIMED_LAUNCHES):
+            self._runtime.fill(address, BUFFER_BYTES, seed, PATTERN_STEP)
+        self._runtime.synchronize()
+        return round(TIMED_LAUNCHES * BUFFER_BYTES / (time.perf_counter() - start) / 1e9, 1)

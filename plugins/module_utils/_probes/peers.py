@@ -1,0 +1,249 @@
+"""Prove peer access and IPC by moving bytes. This only measures; peer_findings.py judges."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import time
+from typing import Any
+
+from .._base.isolate import IsolationError
+from .._facts.device_access import describe_denied
+from .._gpu import compat
+from .._gpu.cuda import Cuda
+from .._gpu.hip import IPC_MODE, Hip
+from .._gpu.inventory import read_nvidia
+from .amd_inventory import read_amd
+from .exercises import new_seed, outcome
+from .worker import Worker
+
+DRIVER_TOO_OLD = 35  # the CUDA runtime's cudaErrorInsufficientDriver
+BUSY = "the node is busy"
+HIP_VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+
+
+def probe_peers(
+    *,
+    require: str = "auto",
+    move_data: bool = True,
+    compat_dir: str | None = None,
+    toolkit_version: str | None = None,
+    timeout: float = 60,
+    platform: str = "cuda",
+    rocm_home: str | None = None,
+) -> dict[str, Any]:
+    """The result that the peer_access module documents; never raises. Without move_data, no context is created."""
+    deadline = time.monotonic() + timeout
+    probe: _Probe
+    if platform == "rocm":
+        inventory = read_amd(timeout / 2)
+        home = rocm_home or os.environ.get("ROCM_PATH") or "/opt/rocm"
+        probe = _HipProbe(inventory, move_data, home, deadline, timeout / 4)
+        visible = " ".join(f"{name}={os.environ[name]}" for name in HIP_VISIBILITY if name in os.environ) or None
+    else:
+        inventory = read_nvidia(timeout / 2, topology=True)
+        probe = _Probe(inventory["gpus"], move_data, toolkit_version, deadline, timeout / 4)
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    try:
+        probe.run(compat_dir)
+    finally:
+        probe.close()
+    return {
+        "platform": platform,
+        "require": require,
+        "move_data": move_data,
+        "inventory_error": inventory["error"],
+        "unreachable": inventory["unreachable"],
+        "visible_devices": visible,
+        "driver": probe.driver,
+        "compat": probe.compat,
+        "gpus": probe.gpus,
+        "pairs": probe.pairs,
+        "ipc": probe.ipc,
+    }
+
+
+def link_between(source: dict[str, Any], target: dict[str, Any]) -> str | None:
+    if "xgmi" in source and "xgmi" in target:
+        return "xgmi" if target["index"] in source["xgmi"] else "pcie"
+    ours, theirs = source.get("nvlinks"), target.get("nvlinks")
+    if ours is None or theirs is None:
+        return None
+    if "switch" in ours and "switch" in theirs:
+        return "nvswitch"
+    return "nvlink" if target["pci"] in ours else "pcie"
+
+
+class _Probe:
+    WORK = "kernel"
+
+    def __init__(
+        self, known: list[dict[str, Any]], move_data: bool, toolkit: str | None, deadline: float, step_timeout: float
+    ) -> None:
+        self._known = {gpu["pci"]: gpu for gpu in known}
+        self._move_data = move_data
+        self._toolkit = toolkit
+        self._deadline = deadline
+        self._step_timeout = step_timeout
+        self._exclusive = any(gpu["exclusive"] for gpu in known)
+        self._main, self._partner = self._workers(None)
+        self.driver: dict[str, Any] = {**outcome("not_tested"), "code": None, "library": None, "version": None}
+        self.compat: dict[str, Any] | None = None
+        self.gpus = [_entry(gpu) for gpu in known]
+        self.pairs: list[dict[str, Any]] = []
+        self.ipc = outcome("not_tested", f"no GPU ran the {self.WORK}" if move_data else BUSY)
+
+    def run(self, compat_dir: str | None) -> None:
+        if self.gpus and all(gpu["mig"] for gpu in self.gpus):
+            self.ipc = outcome("not_tested", "MIG is on")
+            return
+        self.driver, seen = self._start()
+        if self.driver["code"] == DRIVER_TOO_OLD:
+            seen = self._start_with_compat(compat_dir)
+        if self.driver["status"] != "ok":
+            return
+        usable = self._match(seen)
+        self._ask(usable)
+        if self._move_data and usable:
+            self._move(usable)
+
+    def close(self) -> None:
+        self._partner.kill()  # so that the two shut down side by side
+        self._main.close()
+        self._partner.close()
+
+    def _workers(self, compat_dir: str | None) -> tuple[Worker, Worker]:
+        visible = None
+        if "CUDA_VISIBLE_DEVICES" not in os.environ and any(gpu["mig"] for gpu in self._known.values()):
+            # A MIG instance would hide the whole GPUs from CUDA.
+            visible = ",".join(gpu["uuid"] for gpu in self._known.values() if gpu["uuid"] and not gpu["mig"])
+        return self._two(Cuda(compat_dir, visible))
+
+    def _two(self, runtime: Cuda | Hip) -> tuple[Worker, Worker]:
+        return Worker(runtime, self._deadline, self._step_timeout), Worker(runtime, self._deadline, self._step_timeout)
+
+    def _start(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The state of the driver, and the GPUs that it shows."""
+        driver: dict[str, Any] = {"code": None, "library": None, "version": None}
+        try:
+            driver.update(self._main.call("load", patient=True))
+            if "absent" in driver:
+                reason = driver.pop("absent")
+                return {**driver, **outcome("not_tested", reason)}, []
+            if compat.too_old(driver["version"], self._toolkit):
+                detail = f"the toolkit is CUDA {self._toolkit}"
+                return {**driver, **outcome("failed", detail), "code": DRIVER_TOO_OLD}, []
+            if self._move_data and not self._exclusive:
+                self._partner.begin("load")
+                self._partner.begin("initialize")
+            started = self._main.call("initialize", patient=True)
+        except IsolationError as error:
+            missing = error.kind == "failed" and driver["version"] is None
+            return {**driver, **outcome("no_library" if missing else error.kind, error.reason)}, []
+        driver.update(outcome("failed" if started["code"] else "ok", started["message"]), code=started["code"])
+        return driver, started["gpus"]
+
+    def _start_with_compat(self, folder: str | None) -> list[dict[str, Any]]:
+        self.close()
+        driver_cuda = self.driver["version"]
+        obstacle = compat.why_unusable(folder, driver_cuda, self._step_timeout)
+        self.compat = {"folder": folder, "driver_version": driver_cuda, "used": not obstacle, "detail": obstacle}
+        if obstacle:
+            return []
+        self._main, self._partner = self._workers(folder)
+        self.driver, seen = self._start()
+        return seen
+
+    def _match(self, seen: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """The GPUs to test. They keep NVML's numbers, which nvidia-smi shows; CUDA has an order of its own."""
+        if not self.gpus:
+            by_bus = sorted(seen, key=lambda gpu: gpu["pci"])
+            self.gpus = [_entry({**gpu, "index": index}) for index, gpu in enumerate(by_bus)]
+        addresses = {gpu["pci"] for gpu in seen}
+        for gpu in self.gpus:
+            gpu["visible"] = gpu["pci"] in addresses
+        return [gpu for gpu in self.gpus if gpu["visible"] and not gpu["mig"]]
+
+    def _ask(self, usable: list[dict[str, Any]]) -> None:
+        for source, target in itertools.permutations(usable, 2):
+            self.pairs.append(
+                {
+                    "source": source["index"],
+                    "target": target["index"],
+                    "link": link_between(self._known.get(source["pci"], {}), self._known.get(target["pci"], {})),
+                    "can_access": None,
+                    "gb_per_s": None,
+                    **outcome("not_tested", None if self._move_data else BUSY),
+                    **self._main.step("ask", source["pci"], target["pci"]),
+                }
+            )
+
+    def _move(self, usable: list[dict[str, Any]]) -> None:
+        if not self._exclusive:
+            self._partner.begin("use", usable[0]["pci"])
+        for gpu in usable:
+            gpu.update(self._main.step("write_own", gpu["pci"]))
+        working = {gpu["index"]: gpu["pci"] for gpu in usable if gpu["status"] == "ok"}
+        if self._exclusive:
+            self.ipc = outcome("not_tested", "the compute mode admits one process to a GPU")
+        elif working:
+            if usable[0]["index"] not in working:
+                self._partner.close()  # it shares that GPU's fault
+            self.ipc = self._share(next(iter(working.values())))
+        self._partner.kill()
+        for pair in self.pairs:
+            if pair["can_access"] and pair["source"] in working and pair["target"] in working:
+                pair.update(self._main.step("write_peer", working[pair["source"]], working[pair["target"]]))
+            elif pair["can_access"]:
+                pair["detail"] = f"one of the GPUs did not run the {self.WORK}"
+
+    def _share(self, gpu: str) -> dict[str, Any]:
+        seed, reply_seed = new_seed(), new_seed()
+        result = self._main.step("lend", gpu, seed)
+        if result["status"] == "ok":
+            result = self._partner.step("borrow", gpu, result["handle"], seed, reply_seed)
+        if result["status"] == "ok":
+            result = self._main.step("read_back", gpu, reply_seed)
+        return result
+
+
+class _HipProbe(_Probe):
+    WORK = "copy"
+
+    def __init__(
+        self, inventory: dict[str, Any], move_data: bool, home: str, deadline: float, step_timeout: float
+    ) -> None:
+        self._home = home
+        self._denied = inventory["denied"]
+        super().__init__(inventory["gpus"], move_data, None, deadline, step_timeout)
+
+    def run(self, compat_dir: str | None) -> None:
+        super().run(None)
+        if self.driver["status"] != "ok":
+            self.ipc = outcome("not_tested", "HIP did not start")
+        if self.driver["status"] == "failed" and self._denied:
+            self.driver["denied"] = describe_denied(self._denied)
+        if self.ipc["status"] in ("failed", "dropped"):
+            self.ipc["detail"] += f"; {self._other_ipc_modes()}"
+
+    def _workers(self, compat_dir: str | None) -> tuple[Worker, Worker]:
+        return self._two(Hip(self._home))
+
+    def _start_with_compat(self, folder: str | None) -> list[dict[str, Any]]:
+        return []  # ROCm has no compat libraries
+
+    def _other_ipc_modes(self) -> str:
+        """ROCm has two ways to share memory, and a kernel may offer only one."""
+        setting = os.environ.get(IPC_MODE)
+        now = f"{IPC_MODE} is {'not set' if setting is None else repr(setting)}"
+        gpu = next(gpu["pci"] for gpu in self.gpus if gpu["status"] == "ok")
+        for mode in sorted({"0", "1"} - {setting or ""}):
+            self.close()
+            self._main, self._partner = self._two(Hip(self._home, mode))
+            if self._share(gpu)["status"] == "ok":
+                return f"{now}, and it works with {IPC_MODE}={mode}"
+        return f"{now}, and no other value helped"
+
+
+def _entry(gpu: dict[str, Any]) -> dict[str, Any]:
+    return {**{key: gpu.get(key) for key in ("index", "name", "pci", "mig", "visible")}, **outcome("not_tested")}

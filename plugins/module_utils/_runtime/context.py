@@ -1,0 +1,165 @@
+"""The settings that every module which changes a node shares, and the way such a module runs."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+from functools import cached_property
+from typing import Any, Callable
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .._base import compile_once as _compile_once  # noqa: F401  # pylint: disable=unused-import
+from .._base.finding import Finding, FindingRecord
+from .._base.problem import Problem, explained_os_errors
+from .._base.secrets import scrub, unpack_secrets
+from .._facts.busy import read_busy
+from .container import Container, tell_host
+
+CONTEXT_OPTIONS: dict[str, dict[str, Any]] = {
+    "prefix": {"type": "path", "default": "/opt/gpufabric"},
+    "allow_busy": {"type": "bool", "default": False},
+    "manage_system": {"type": "bool", "default": True},
+    "index_url": {"type": "str", "default": "https://pypi.org/simple"},
+    "mirrors": {"type": "dict", "default": {}},
+    "proxy": {"type": "str"},
+    "no_proxy": {"type": "str"},
+    "stall_timeout": {"type": "int", "default": 60},
+    "lock_timeout": {"type": "int", "default": 600},
+    "fallback_index_url": {"type": "str"},
+    "python_cache": {"type": "path"},
+    "bundle": {"type": "str"},
+    "container": {"type": "str"},
+    "container_engine": {"type": "str", "choices": ["auto", "docker", "podman"], "default": "auto"},
+    "secrets": {"type": "str", "no_log": True},
+}
+# Of the modules that change a Python environment, which other nodes may share.
+SHARING_OPTIONS: dict[str, dict[str, Any]] = {
+    "writer": {"type": "bool", "default": True},
+    "busy_elsewhere": {"type": "list", "elements": "str", "default": []},
+}
+
+
+class Context:
+    def __init__(self, options: dict[str, Any], check_mode: bool = False) -> None:
+        options = {**{name: spec.get("default") for name, spec in CONTEXT_OPTIONS.items()}, **options}
+        self._options = options
+        self.check_mode = check_mode
+        self.container_name: str | None = options["container"]
+        self.prefix: str = options["prefix"]
+        self.allow_busy: bool = options["allow_busy"]
+        self.manage_system: bool = options["manage_system"]
+        self.stall_timeout: int = options["stall_timeout"]
+        self.lock_timeout: int = options["lock_timeout"]
+        self.index_url: str = options["index_url"]
+        self.fallback_index_url: str | None = options["fallback_index_url"]
+        self.python_cache: str | None = options["python_cache"]
+        self.offline = bool(options["bundle"])
+        self._mirrors: dict[str, str] = options["mirrors"]
+        self._proxy: str | None = options["proxy"]
+        self._no_proxy: str | None = options["no_proxy"]
+        self._secrets: dict[str, str] = unpack_secrets(options["secrets"])
+
+    @cached_property
+    def container(self) -> Container:
+        return Container(self._options["container"], self._options["container_engine"])
+
+    def but(self, **options: Any) -> Context:
+        return type(self)({**self._options, **options}, self.check_mode)
+
+    def inside(self, work: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        """What work(context, **arguments) gives in the container."""
+        return self.container.call(work, arguments, {**self._options, "check_mode": self.check_mode})
+
+    def read_busy(self) -> dict[str, Any]:
+        return read_busy()
+
+    def reveal(self, text: str) -> str:
+        """The real value behind a masked one."""
+        return self._secrets.get(text, text)
+
+    def scrub(self, text: str) -> str:
+        return scrub(text, self._secrets.values())
+
+    def scrubbed(self, finding: Finding) -> FindingRecord:
+        summary, evidence, remedy = map(self.scrub, (finding.summary, finding.evidence, finding.remedy))
+        return Finding(finding.id, finding.severity, summary, evidence, remedy).record()
+
+    def mirrors(self) -> dict[str, str]:
+        return {original: self.reveal(mirror) for original, mirror in self._mirrors.items()}
+
+    def address(self, url: str) -> str:
+        """Where to really fetch url from: with its token, or from the mirror with the longest match."""
+        url, mirrors = self.reveal(url), self.mirrors()
+        original = max((start for start in mirrors if url.startswith(start)), key=len, default=None)
+        return url if original is None else mirrors[original] + url[len(original) :]
+
+    def proxy_environment(self) -> dict[str, str]:
+        if not self._proxy:
+            return {}
+        proxy = self.reveal(self._proxy)
+        return {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": self._no_proxy or ""}
+
+    def require_idle(self, action: str) -> None:
+        """A job may have started since the plan was made, so ask again just before a disturbing step."""
+        if self.allow_busy:
+            return
+        busy = self.read_busy()
+        if busy["state"] is not False:
+            raise deferral(action, busy["reasons"])
+
+
+class InsideContext(Context):
+    _last_answer: dict[str, Any] | None = None
+
+    def read_busy(self) -> dict[str, Any]:
+        """A detached build has lost the line to the host, and goes by the answer that it started on."""
+        tell_host({"ask": "busy"})
+        line = sys.stdin.buffer.readline()
+        self._last_answer = json.loads(line) if line else self._last_answer
+        return self._last_answer or {"state": None, "reasons": ["the host did not answer"]}
+
+
+def serve(request: dict[str, Any]) -> None:
+    """The container's end of Container.call."""
+    module, name = request["function"]
+    function, first = getattr(importlib.import_module(module), name), []
+    os.umask(0o022)
+    if request["context"]:
+        first.append(InsideContext({**request["context"], "container": None}, request["context"]["check_mode"]))
+        os.environ.update(first[0].proxy_environment())
+    try:
+        with explained_os_errors():
+            tell_host({"value": function(*first, **request["arguments"])})
+    except Problem as problem:
+        tell_host({"finding": problem.finding.record()})
+
+
+def deferral(action: str, reasons: list[str]) -> Problem:
+    return Problem(
+        "deferred",
+        f"{action} waits until the node is idle",
+        "; ".join(reasons),
+        "Run again when the jobs have ended, or set gpufabric_allow_busy=true.",
+    )
+
+
+def run_module(options: dict[str, Any], work: Callable[..., dict[str, Any]], on_host: bool = False) -> None:
+    """Call work(context, **options), in the context's container if it has one. A Problem becomes a failure."""
+    context_option = {"type": "dict", "options": CONTEXT_OPTIONS, "apply_defaults": True}
+    module = AnsibleModule({**options, "context": context_option}, supports_check_mode=True)
+    context = Context(module.params["context"], module.check_mode)
+    # What is installed must be readable by every user, whatever the login's umask.
+    os.umask(0o022)
+    os.environ.update(context.proxy_environment())
+    arguments = {name: module.params[name] for name in options}
+    try:
+        with explained_os_errors():
+            inside = context.container_name and not on_host
+            result = context.inside(work, arguments) if inside else work(context, **arguments)
+    except Problem as problem:
+        finding = context.scrubbed(problem.finding)
+        module.fail_json(msg=finding["summary"], finding=finding)
+    module.exit_json(**result)

@@ -1,0 +1,104 @@
+"""pplx-kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._config.pins import pins
+from ..._config.versions import satisfies
+from ..._model.component import Component, Conflict, Node, Step
+from ..._recipes.archs import hardware_archs, number
+from ..._recipes.builds import Requirements, artifact, build_wheel, cuda_env, require_toolkit
+from ..._recipes.compilers import torch_cxx_standard
+from ..._recipes.python_package import (
+    compile_archs,
+    package_step,
+    require_archs,
+    require_cuda_torch,
+    require_torchs_nvshmem,
+)
+from ..._recipes.sources import Source, chosen_source, git_source
+
+# Its CMake file sets the standard beyond the reach of any option. Unlike an edit, this lets a mended source pass.
+_USE_CXX20 = ["sed", "--in-place", "s/CMAKE_CXX_STANDARD 17/CMAKE_CXX_STANDARD 20/", "csrc/CMakeLists.txt"]
+
+
+class Pplx(Component):
+    name = "pplx"
+    python_level = True
+    compiles = True
+
+    def automatic(self, node: Node) -> bool:
+        return node.configures(self.name)
+
+    def needs(self, node: Node) -> list[str]:
+        return ["python_env", "nvshmem"]
+
+    def applies(self, node: Node) -> None:
+        node.require_cuda()
+        require_archs(node, pins(self.name)["archs"])
+
+    def plan(self, node: Node) -> Step:
+        data, source = pins(self.name), _source(node)
+        nvshmem = node.steps["nvshmem"].version
+        if source.identity == data["version"] and not satisfies(nvshmem, data["nvshmem"]):
+            summary = f"its pinned commit links libnvshmem.a, which NVSHMEM {nvshmem} does not have"
+            remedy = (
+                f"Use a torch that brings NVSHMEM {data['nvshmem']}, or install nvshmem4py in the environment"
+                " and set pplx_version to a commit that uses it."
+            )
+            raise Conflict("nvshmem_without_static_library", summary, "", remedy)
+        standard = torch_cxx_standard(node.target_python["torch"])
+        # With NVSHMEM linked into it, it is pplx's library that must find NVSHMEM's plugins.
+        return _step(node, source, standard, {"LDFLAGS": "-Wl,-rpath,@NVSHMEM@/lib"})
+
+    def earlier_plans(self, node: Node) -> Iterator[Step]:
+        yield _step(node, _source(node), standard=17, env={})
+
+
+def _source(node: Node) -> Source:
+    """Once the node is known to have what any version needs."""
+    data, python = pins("pplx"), node.target_python
+    require_toolkit(node)
+    require_cuda_torch(node)
+    if not satisfies(python["version"], data["python"]):
+        summary = f"it needs Python {data['python']}, and the environment has {python['version']}"
+        raise Conflict("python_too_old", summary, python["executable"], "Set gpufabric_python to a newer one.")
+    if node.steps["nvshmem"].parameters["origin"] in ("torch", "wheel"):
+        remedy = "Set nvshmem_from to archive or source."
+        raise Conflict("nvshmem_without_cmake", "it needs CMake files, which NVSHMEM's wheels lack", "", remedy)
+    require_torchs_nvshmem(node)
+    revision = node.settings["pplx_version"] or data["version"]
+    return chosen_source(node, "pplx") or git_source(node, "pplx", data["repo"], revision)
+
+
+def _step(node: Node, source: Source, standard: int, env: dict[str, str]) -> Step:
+    archs = compile_archs(node, pins("pplx")["archs"])
+    # Its kernels use instructions that only the `a` targets have.
+    arch_list = ";".join(f"{number(arch)}a+PTX" for arch in archs)
+    headers = ["Python.h", "cuda_runtime.h", "infiniband/mlx5dv.h"]  # the last through NVSHMEM's own
+    built = artifact(
+        node,
+        "pplx",
+        source,
+        uses=["os", "toolkit", "python", "nvshmem"],
+        commands=[*([_USE_CXX20] if standard == 20 else []), build_wheel()],
+        env={**cuda_env(node), **env, "TORCH_CUDA_ARCH_LIST": arch_list, "CMAKE_PREFIX_PATH": "@NVSHMEM@"},
+        tools=["cmake", "ninja", "pip", "setuptools", "wheel"],
+        keep_checkout=node.settings["pplx_editable"],
+        requires=Requirements(standard, nvcc=True, torch=True, headers=headers, libraries=["cuda", "cudart"]),
+    )
+    step = package_step(
+        node,
+        "pplx",
+        source.label,
+        source,
+        built,
+        distributions=["pplx-kernels"],
+        modules=["pplx_kernels"],
+        libraries=["pplx_kernels/libpplx_kernels.so"],  # its import only logs that this did not load
+        archs=hardware_archs(node) or archs,
+        nvshmem=node.steps["nvshmem"].version,
+    )
+    step.parameters["package"]["proof"]["static_nvshmem"] = True  # it may be, and it cannot be built without one
+    return step

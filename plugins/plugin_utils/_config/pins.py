@@ -1,0 +1,24 @@
+"""Pins, checksums and compatibility rules, which are data."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.common.yaml import yaml_load
+
+
+def pins(component: str) -> dict[str, Any]:
+    """The pins.yml in the component's folder."""
+    return _load(f"_components/{component}/pins.yml")
+
+
+def common_pins(subject: str) -> dict[str, Any]:
+    """What belongs to no one component: compilers, cuda, os or python."""
+    return _load(f"_config/data/{subject}.yml")
+
+
+@cache
+def _load(name: str) -> dict[str, Any]:
+    return yaml_load((Path(__file__).parents[1] / name).read_text(encoding="utf-8"))

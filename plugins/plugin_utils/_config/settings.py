@@ -1,0 +1,133 @@
+"""A node's settings. The roles' argument specs are the one place that names, types and defaults them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common.yaml import yaml_load
+
+from ...module_utils._base.secrets import mask
+from ...module_utils._runtime.context import CONTEXT_OPTIONS
+
+ROLES = Path(__file__).parents[3] / "roles"
+WAIVER = "gpufabric_waive_"
+# These end up in files and logs as they are, so a token in them can be neither used nor hidden.
+_KEPT_ON_NODES = ("_build_env", "_cmake_args", "_edits", "_options", "_variables")
+
+
+class SettingError(ValueError):
+    """A value that the user gave cannot be used. The message names the setting."""
+
+
+@cache
+def specification() -> dict[str, dict[str, Any]]:
+    specs = (yaml_load(path.read_text(encoding="utf-8")) for path in sorted(ROLES.glob("*/meta/argument_specs.yml")))
+    return {name: option for spec in specs for name, option in spec["argument_specs"]["main"]["options"].items()}
+
+
+def given_settings(variables: Mapping[str, Any], template: Callable[[Any], Any]) -> dict[str, Any]:
+    """The settings among variables, as plain values. An empty survey answer counts as not given."""
+    values = json.loads(json.dumps({n: template(variables[n]) for n in specification() if n in variables}, default=str))
+    given = {name: value for name, value in values.items() if value is not None and value != ""}
+    # Ansible does not merge the dictionaries of a node's groups, so a waiver may be a variable of its own.
+    single = {n.removeprefix(WAIVER): str(template(variables[n]) or "") for n in variables if n.startswith(WAIVER)}
+    if single and isinstance(given.setdefault("gpufabric_waive", {}), dict):
+        given["gpufabric_waive"].update(single)
+    return given
+
+
+def resolve(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every setting, typed and with its default. Tokens in addresses are masked."""
+    spec = specification()
+    for name, value in given.items():
+        if name.endswith(_KEPT_ON_NODES) and secrets_in(value):
+            raise SettingError(f"{name} has an address with a user or a query; every user of the node could read it")
+    if re.match(r"(?!.*://).*@", str(given.get("gpufabric_proxy", ""))):
+        raise SettingError("gpufabric_proxy has a user, so it must start with http:// or https://")
+    if isinstance(given.get("gpufabric_mirrors"), dict) and secrets_in(list(given["gpufabric_mirrors"])):
+        raise SettingError("gpufabric_mirrors has a token in an address that it replaces; only mirrors may have one")
+    tidy = {name: _tidy(_masked(value), spec[name]) for name, value in given.items()}
+    result = ArgumentSpecValidator(spec).validate(tidy)
+    if result.error_messages:
+        raise SettingError("; ".join(result.error_messages))
+    settings = dict(result.validated_parameters)
+    for name, value in settings.items():
+        if spec[name]["type"] == "path" and value and not name.endswith("report_dir"):
+            settings[name] = node_path(name, tidy.get(name, value))
+    # It goes into units, SSH configuration and scripts, which each quote in their own way.
+    if not re.fullmatch(r"[\w ./+@-]+", settings["gpufabric_prefix"]):
+        raise SettingError("gpufabric_prefix may have only letters, digits, spaces and . / + @ - _")
+    return settings
+
+
+def secrets_in(value: Any) -> dict[str, str]:
+    """Masked text to real text, for every string in value that holds a token."""
+    if isinstance(value, str):
+        return {mask(value.strip()): value.strip()} if mask(value) != value else {}
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return {masked: real for child in children for masked, real in secrets_in(child).items()}
+
+
+def node_path(setting: str, value: str) -> str:
+    if not re.fullmatch(r"/[^\x00-\x1f]*[^/\x00-\x1f]/*", value):
+        raise SettingError(f"{setting} must be an absolute path on the node, not {value!r}")
+    return value.rstrip("/")
+
+
+def checksum(setting: str, value: str | None) -> str | None:
+    if value is None:
+        return None
+    digest = value.lower().removeprefix("sha256:")
+    if not re.fullmatch(r"[0-9a-f]{64}", digest):
+        raise SettingError(f"{setting} must be a sha256 of 64 hex digits, not {value!r}")
+    return digest
+
+
+def plain_version(setting: str, value: str | None) -> str | None:
+    if value and not re.fullmatch(r"[vV]?\d+\.\d+\.\d+(\+\w+)?", value):
+        raise SettingError(f"{setting} must be a version such as 3.4.5, not {value!r}")
+    return value.lstrip("vV") if value else None
+
+
+def context_options(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: settings[f"gpufabric_{name}"] for name in CONTEXT_OPTIONS if name != "secrets"}
+
+
+def words(value: Any) -> list[str]:
+    """A list, or a string with commas, semicolons or spaces between its items, in lower case."""
+    items = value if isinstance(value, list) else [value]
+    return [word for item in items for word in re.split(r"[\s,;]+", str(item).lower()) if word]
+
+
+def known_words(setting: str, value: Any, known: Iterable[str]) -> list[str]:
+    known = list(known)
+    for word in words(value):
+        if word not in known:
+            raise SettingError(f"{setting} names {word!r}, which does not exist: {nearest(word, known)}")
+    return words(value)
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    close = get_close_matches(word, list(known), n=1)
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+
+
+def _tidy(value: Any, option: Mapping[str, Any]) -> Any:
+    if "choices" in option and option["type"] == "list":
+        return words(value)
+    return value.lower() if "choices" in option and isinstance(value, str) else value
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return [_masked(child) for child in value]
+    return mask(value.strip()) if isinstance(value, str) else value

@@ -1,0 +1,100 @@
+"""What a finished fabric test says of each node, and of the fleet."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from statistics import median
+from typing import Any
+
+from ..._diagnosis.checks.registry import CHECKS
+from .blame import CLIENT, OTHER, SERVER, Rail, Result
+from .trial import Trial
+
+
+def fleet_record(trial: Trial) -> dict[str, Any]:
+    figures = [result["gbps"] for result in trial.results if result["gbps"] and not result["retest"]]
+    return {
+        "rounds": trial.rounds,
+        "median_gbps": round(median(figures), 2) if figures else None,
+        "pairs": trial.results,
+    }
+
+
+def node_records(trial: Trial) -> dict[str, dict[str, Any]]:
+    charges: dict[str, dict[str, list[Result]]] = {host: defaultdict(list) for host in trial.nodes}
+    not_tested = {host: list(node["not_tested"]) for host, node in trial.nodes.items()}
+    for rail in trial.rails:
+        blame, hosts = trial.blame(rail), trial.hosts_on(rail)
+        charged = set()
+        for host, finding_id, result in _charges(blame):
+            charges[host][finding_id].append(result)
+            charged.add(host)
+        for host in hosts:
+            if host not in charged and (gap := _gap(blame, host, alone=len(hosts) == 1)):
+                not_tested[host].append(f"RDMA traffic on {trial.port(host, rail)['name']}: {gap}")
+    for result in trial.results:
+        for host in (result[end] for end in OTHER if result["memory"] == "host"):
+            port = trial.port(host, result["rail"])
+            not_tested[host].append(f"RDMA from GPU memory (host memory was used): {port['why_host']}")
+            not_tested[host] += ["RDMA bandwidth: a software device has no floor"] * port["software"]
+    return {
+        host: {
+            "findings": [_finding(trial, host, *charge) for charge in charges[host].items()],
+            "not_tested": list(dict.fromkeys(not_tested[host])),
+        }
+        for host in trial.nodes
+    }
+
+
+def _finding(trial: Trial, host: str, finding_id: str, results: list[Result]) -> dict[str, Any]:
+    """The default floors are guesses, so they only warn."""
+    finding = CHECKS[finding_id].finding(_evidence(trial, host, result) for result in results)
+    return finding._replace(severity="warning" if all(result["advisory"] for result in results) else "error")._asdict()
+
+
+def _charges(blame: Rail) -> Iterator[tuple[str, str, Result]]:
+    for host, results in blame.guilty.items():
+        finding_id = "fabric_port_slow" if all(result["gbps"] for result in results) else "fabric_port_dead"
+        yield from ((host, finding_id, result) for result in results)
+    for result, suspects in blame.unexplained():
+        finding_id = "fabric_undecided" if suspects else "fabric_path_bad"
+        yield from ((host, finding_id, result) for host in suspects or (result[CLIENT], result[SERVER]))
+
+
+def _gap(blame: Rail, host: str, alone: bool) -> str | None:
+    if alone:
+        return "no other node in the test has this rail"
+    missing = [verb for end, verb in ((CLIENT, "send"), (SERVER, "receive")) if (host, end) not in blame.cleared]
+    return f"it had no working partner to {' or '.join(missing)} with" if missing else None
+
+
+def _evidence(trial: Trial, host: str, result: Result) -> str:
+    end = CLIENT if result[CLIENT] == host else SERVER
+    partner = result[OTHER[end]]
+    way = f"{result[f'{end}_port']} {'to' if end == CLIENT else 'from'} {partner} {result[f'{OTHER[end]}_port']}"
+    found = result["error"] or f"{result['gbps']:g} Gb/s, below {result['floor_gbps']:g}"
+    ours, theirs = trial.nodes[host]["version"], trial.nodes[partner]["version"]
+    versions = f" (perftest differs: {ours} here, {theirs} there)" if ours != theirs else ""
+    return f"{way} (rail {result['rail']}, {result['memory']} memory): {found}{versions}"
+
+
+def summary_lines(fabric: Mapping[str, Any] | None) -> list[str]:
+    """From report.json's `fabric`. The ports at fault are among the nodes' findings."""
+    if not fabric:
+        return []
+    pairs = fabric["pairs"]
+    if not pairs:
+        return ["fabric: no RDMA traffic was sent"]
+    hosts, rails = {pair[end] for pair in pairs for end in OTHER}, {pair["rail"] for pair in pairs}
+    passed, retests = sum(pair["ok"] for pair in pairs), sum(pair["retest"] for pair in pairs)
+    lines = [
+        f"fabric: {passed} of {len(pairs)} pairs passed "
+        f"(nodes: {len(hosts)}, rails: {len(rails)}, rounds: {fabric['rounds']}, retests: {retests})"
+    ]
+    for memory, label in (("gpu", "GPU"), ("host", "host")):
+        if figures := [pair["gbps"] for pair in pairs if pair["memory"] == memory and pair["gbps"]]:
+            lines.append(
+                f"fabric: {min(figures):g} to {max(figures):g} Gb/s from {label} memory, median {median(figures):g}"
+            )
+    return lines

@@ -1,0 +1,28 @@
+"""Whose files may become code that root, or another user, runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._config.settings import words
+from .._model.component import Conflict, Node
+
+
+def is_trusted(node: Node, owner: Mapping[str, Any] | None, for_environment: bool = True) -> bool:
+    """owner is None for root. The environment's owner is trusted only with what goes into that environment."""
+    if not owner:
+        return True
+    uids = [node.seen.get("login_uid"), (node.python or {}).get("uid") if for_environment else None]
+    named = words(node.settings["gpufabric_trusted_users"])
+    return owner["uid"] in uids or str(owner["uid"]) in named or owner["name"].lower() in named
+
+
+def require_trusted(node: Node, path: str, owner: Mapping[str, Any] | None, for_environment: bool = True) -> None:
+    if owner and not is_trusted(node, owner, for_environment):
+        raise Conflict(
+            "owner_untrusted",
+            f"the user {owner['name']} could change {path}, and so choose code that others run",
+            f"it, or a folder or link on the way to it, belongs to uid {owner['uid']}",
+            "Use a copy that only root can change, or name that user in gpufabric_trusted_users.",
+        )

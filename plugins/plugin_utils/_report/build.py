@@ -1,0 +1,76 @@
+"""report.json, and the few figures that a run publishes as its statistics."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime, timezone
+from typing import Any
+
+from ...module_utils._base.finding import STATUSES
+from .._config.hostlist import compress
+from .._diagnosis.checks.base import Subject
+from .._diagnosis.checks.drift import differences
+from .._diagnosis.diagnose import diagnose, over_readable, settle, waivers
+from .._planning.planner import NodePlan
+from .verdict import judge_node
+
+SCHEMA = 1
+ALWAYS_BAD = ("failed", "unreachable")
+LONGEST_HOST_LIST = 2000
+RECORDS = ("orders", "failures", "probed", "applied", "fabric")  # what the run noted of each node
+
+
+def timestamp() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+
+def build_report(
+    plans: Mapping[str, NodePlan], records: Mapping[str, Mapping[str, Any]], mode: str, time: str
+) -> dict[str, Any]:
+    judged = {name: judge_node(plan, records[name], mode) for name, plan in plans.items()}
+    now = datetime.fromisoformat(time).timestamp()
+    subjects = [
+        Subject(name, node.settings, node.seen, records[name]["probed"].get("answer", {}), entry["components"], now)
+        for name, (findings, entry) in judged.items()
+        if (node := plans[name].node) and entry["facts"] and mode != "early"
+    ]
+    diagnosed = diagnose(subjects)
+    hosts = {
+        name: {**settle([*findings, *diagnosed.get(name, ())], _waived(plans[name])), **entry}
+        for name, (findings, entry) in judged.items()
+    }
+    counts = Counter(host["status"] for host in hosts.values())
+    bad = any(host["status"] in (*ALWAYS_BAD, *records[name]["fail_on"]) for name, host in hosts.items())
+    return {
+        "schema": SCHEMA,
+        "ok": bool(hosts) and not bad,
+        "mode": mode,
+        "time": time,
+        "counts": {status: counts[status] for status in STATUSES if counts[status]},
+        "hosts": hosts,
+        "drift": over_readable(differences, subjects),
+    }
+
+
+def _waived(plan: NodePlan) -> dict[str, str]:
+    """An error of the plan has kept the node from being changed, so no waiver takes it away."""
+    refusals = {finding.id for finding in plan.findings if finding.severity == "error"}
+    given = waivers(plan.node.settings) if plan.node else {}
+    return {check_id: reason for check_id, reason in given.items() if check_id not in refusals}
+
+
+def statistics(report: Mapping[str, Any]) -> dict[str, Any]:
+    """Small at any fleet size. It holds no text from nodes, because AWX passes it on as variables."""
+    hosts = {
+        status: _host_list(sorted(name for name, host in report["hosts"].items() if host["status"] == status))
+        for status in report["counts"]
+    }
+    return {**{key: report.get(key) for key in ("schema", "ok", "mode", "counts", "scope")}, "hosts": hosts}
+
+
+def _host_list(names: list[str]) -> str:
+    """Cut at a whole name, so that it still works as a limit."""
+    while len(listed := compress(names)) > LONGEST_HOST_LIST:
+        names = names[: len(names) * 3 // 4]
+    return listed

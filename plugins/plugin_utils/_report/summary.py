@@ -1,0 +1,181 @@
+"""The report for a person: short, like nodes grouped, problems first."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from ...module_utils._base.finding import SEVERITIES, STATUSES, Finding
+from ...module_utils._checks.peer_findings import summarize as summarize_peers
+from .._config.hostlist import compress
+from .._model.component import GARBLED
+from .._operations.fabric.outcome import summary_lines as fabric_lines
+from .._planning.planner import NodePlan
+
+MOST_GROUPS = 20
+MOST_EVIDENCE_LINES = 12
+LONGEST_LINE = 400
+_Key = TypeVar("_Key")
+_Host = TypeVar("_Host")
+
+
+def summarize(report: Mapping[str, Any], path: str | None = None) -> list[str]:
+    hosts = report["hosts"]
+    counts = ", ".join(f"{count} {status}" for status, count in report["counts"].items())
+    lines = [f"{names}: {text}" for text, names in _grouped(hosts, _guarded(_target))]
+    lines += ["", f"{'OK' if report['ok'] else 'NOT OK'} ({report['mode']}): {counts}"]
+    if (scope := report.get("scope")) and not scope["whole"]:
+        lines.append(f"This is not known to be the whole fleet: {scope['reason']}.")
+    lines += _problems(hosts)
+    lines += _section("Drift", [line for difference in report.get("drift") or () for line in _drift(difference)])
+    lines += summarize_changes(report["changes"]) if report.get("changes") else []
+    lines.append("")
+    by_status = _grouped(hosts, lambda host: [(host["status"], _components(host))], lambda key: STATUSES.index(key[0]))
+    lines += [f"{status:<12}{names}  {text}" for (status, text), names in by_status]
+    lines += [f"{'chose':<12}{names}  {text}" for text, names in _grouped(hosts, _chosen)]
+    lines += [f"{'probed':<12}{names}  {text}" for text, names in _grouped(hosts, _guarded(_probed))]
+    lines += [f"{'probed':<12}{line}" for line in fabric_lines(report.get("fabric"))]
+    lines += [f"{'left out':<12}{names}  {text}" for text, names in _grouped(hosts, _left_out)]
+    lines += [f"{'waived':<12}{names}  {text}" for text, names in _grouped(hosts, _waived)]
+    if path:
+        lines.append(f"{'report':<12}{path} (and report.html)")
+    not_tested = _grouped(hosts, lambda host: host["not_tested"])
+    lines += ["", *(f"Not tested on {names}: {text}" for text, names in not_tested)] if not_tested else []
+    return [printable(line) for line in lines]
+
+
+def summarize_plans(plans: Mapping[str, NodePlan]) -> list[str]:
+    def work(plan: NodePlan) -> Iterator[str]:
+        for name in plan.runnable:
+            decision = plan.decisions[name]
+            yield f"{name} {decision.step.version if decision.step else ''} ({decision.reason})"
+        unless = ", unless the store has it" if plan.node and plan.node.settings["gpufabric_store"] else ""
+        yield from (f"builds {duty.component}{unless}" for duty in plan.duties if duty.build)
+
+    return [printable(f"{names}: {text}") for text, names in _grouped(plans, work)]
+
+
+def summarize_changes(changes: Mapping[str, Any]) -> list[str]:
+    lines = [
+        f"{_names(item['hosts'])}: {item['subject']}: {item['before'] or '-'} -> {item['after'] or '-'}"
+        for item in changes["items"]
+    ]
+    return [printable(line) for line in _section(f"Changed since {changes['since']}", lines)]
+
+
+def printable(line: str) -> str:
+    """A node's text must not steer the terminal."""
+    text = "".join(character if character.isprintable() else " " for character in line[:LONGEST_LINE]).rstrip()
+    return text + "..." if len(line) > LONGEST_LINE else text
+
+
+def _grouped(
+    hosts: Mapping[str, _Host], keys: Callable[[_Host], Iterable[_Key]], rank: Callable[[_Key], int] = lambda key: 0
+) -> list[tuple[_Key, str]]:
+    groups = defaultdict(list)
+    for name, host in hosts.items():
+        for key in keys(host):
+            groups[key].append(name)
+    ranked = sorted(groups, key=rank)
+    shown = [(key, _names(groups[key])) for key in ranked[:MOST_GROUPS]]
+    if len(ranked) > MOST_GROUPS:
+        shown.append((ranked[MOST_GROUPS], f"({len(ranked) - MOST_GROUPS} more groups in report.json, such as)"))
+    return shown
+
+
+def _names(hosts: Iterable[str]) -> str:
+    names = compress(hosts)
+    return names if len(names) <= 120 else names[:120] + "..."
+
+
+def _section(title: str, lines: list[str]) -> list[str]:
+    more = [f"{len(lines) - MOST_GROUPS} more"] if len(lines) > MOST_GROUPS else []
+    return ["", f"{title}:", *(f"  {line}" for line in lines[:MOST_GROUPS] + more)] if lines else []
+
+
+def _drift(difference: Mapping[str, Any]) -> Iterator[str]:
+    first = difference["values"][0]
+    usual = "" if first["odd"] else f" ({len(first['hosts'])} like nodes have {first['value']})"
+    for value in difference["values"]:
+        if value["odd"]:
+            yield f"{difference['property']} {value['value']}: {_names(value['hosts'])}{usual}"
+
+
+def _guarded(describe: Callable[[Mapping[str, Any]], Iterable[str]]) -> Callable[[Mapping[str, Any]], list[str]]:
+    def guarded(host: Mapping[str, Any]) -> list[str]:
+        try:
+            return list(describe(host))
+        except GARBLED:
+            return ["(garbled answer)"]
+
+    return guarded
+
+
+def _target(host: Mapping[str, Any]) -> Iterator[str]:
+    facts = host["facts"]
+    if not facts:
+        return
+    python, toolkit, driver, gpus = facts["python"], facts["toolkit"], facts["driver"], facts["gpus"]
+    parts = [f"{python['executable']} (Python {python['version']})" if python else "no target Python"]
+    if facts.get("container"):
+        parts[0] += f" in the container {facts['container']['name']}"
+    if python:
+        parts.append(f"torch {python['torch']['version']}" if python["torch"] else "no torch")
+    parts.append(f"{toolkit['kind'].upper()} toolkit {toolkit['version']}" if toolkit else "no toolkit")
+    parts.append(f"driver {driver['version']}" if driver else "no driver")
+    parts.append(f"{len(gpus)} x {gpus[0]['name']} ({gpus[0]['arch']})" if gpus else "no GPU")
+    yield ", ".join(parts)
+
+
+def _problems(hosts: Mapping[str, Any]) -> Iterator[str]:
+    examples: dict[tuple[str, str, str], dict[str, Finding]] = defaultdict(dict)
+    for name, host in hosts.items():
+        for finding in (Finding(**data) for data in host["findings"]):
+            if finding.id != "drift_software":  # it has a section of its own
+                examples[finding.severity, finding.id, finding.summary][name] = finding
+    ranked = sorted(examples, key=lambda key: SEVERITIES.index(key[0]))
+    for key in ranked[:MOST_GROUPS]:
+        (severity, finding_id, summary), by_host = key, examples[key]
+        first = min(by_host)
+        yield ""
+        yield f"{severity.upper()} {_names(by_host)}: {summary} [{finding_id}]"
+        label = "found" if len({finding.evidence for finding in by_host.values()}) == 1 else f"found on {first}"
+        for index, line in enumerate(by_host[first].evidence.splitlines()[:MOST_EVIDENCE_LINES]):
+            yield f"  {label}: {line}" if index == 0 else f"    {line}"
+        if by_host[first].remedy:
+            yield f"  remedy: {by_host[first].remedy}"
+    if len(ranked) > MOST_GROUPS:
+        yield f"{len(ranked) - MOST_GROUPS} more findings are in report.json."
+
+
+def _components(host: Mapping[str, Any]) -> str:
+    return ", ".join(
+        " ".join(filter(None, (name, entry["version"], entry["state"] != "current" and f"({entry['state']})")))
+        for name, entry in host["components"].items()
+        if entry["state"] != "left_out"
+    )
+
+
+def _chosen(host: Mapping[str, Any]) -> list[str]:
+    entries = host["components"].items()
+    return [f"{name} {entry['version']}: {entry['why']}" for name, entry in entries if entry.get("why")]
+
+
+def _probed(host: Mapping[str, Any]) -> Iterator[str]:
+    if host["peer_access"]:
+        yield f"peer access: {summarize_peers(host['peer_access'])}"
+    if any("error" not in login for login in host.get("mesh_logins", {}).values()):
+        yield "mesh: logged in to the next node in the ring"
+
+
+def _left_out(host: Mapping[str, Any]) -> list[str]:
+    by_reason = defaultdict(list)
+    for name, entry in host["components"].items():
+        if entry["state"] == "left_out":
+            by_reason[entry["reason"]].append(name)
+    return [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
+
+
+def _waived(host: Mapping[str, Any]) -> list[str]:
+    return [f"{finding['id']}: {finding['reason']}" for finding in host.get("waived", ())]

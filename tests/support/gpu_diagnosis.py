@@ -1,0 +1,58 @@
+"""From a simulated machine's tree to the report's findings."""
+
+from dataclasses import replace
+
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import RECORDS, build_report
+from support.fleet import observation
+from support.lab.tree import write_tree
+
+
+class LiveTree(Sysroot):
+    """A tree that stands for the running system, so that NVML is asked too."""
+
+    def __init__(self, path):
+        super().__init__(str(path))
+        self.live = True
+
+    def _on_disk(self, path):
+        return self._base + self.real(path)
+
+
+def host_tree(root, machine, files=None):
+    """A host whose processes can be seen. files maps absolute paths to text or bytes; None leaves one out."""
+    write_tree(machine, root)
+    for name, content in {"/proc/1/comm": "systemd", **(files or {})}.items():
+        if content is not None:
+            path = root / name.lstrip("/")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return root
+
+
+def with_gpu(machine, index, **changes):
+    gpus = (replace(gpu, **changes) if number == index else gpu for number, gpu in enumerate(machine.gpus))
+    return replace(machine, gpus=tuple(gpus))
+
+
+def diagnose_fleet(facts, peers=None, seen=None, **settings):
+    """Each node's entry in the report of a verify run. facts maps names to what collect returned."""
+    settings = {"gpufabric_components": "none", "gpufabric_python": None, **settings}
+    # host_health has tests of its own.
+    nodes = {name: observation({**own, "host_health": None}, seen, **settings) for name, own in facts.items()}
+    noted = {**{name: {} for name in RECORDS}, "fail_on": [], "probed": {"answer": {"peers": peers} if peers else {}}}
+    plans = plan_fleet(nodes, applying=False)
+    return build_report(plans, dict.fromkeys(nodes, noted), "verify", "2026-01-01T00:00:00+00:00")["hosts"]
+
+
+def diagnose(facts, peers=None, seen=None, **settings):
+    return diagnose_fleet({"gpu01": facts}, peers, seen, **settings)["gpu01"]
+
+
+def evidence(host):
+    return {finding["id"]: finding["evidence"] for finding in host["findings"]}
+
+
+def hidden(host):
+    return {finding["id"] for finding in host["hidden"]}

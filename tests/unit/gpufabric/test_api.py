@@ -1,0 +1,170 @@
+"""The parts of the Python package and the command that need no run."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import statistics, timestamp
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.outputs.registry import RENDERERS
+from support.reports import troubled
+
+import gpufabric
+from gpufabric import Event, InventoryError, Report, RunError, SettingError
+from gpufabric._cli import main
+from gpufabric._events import Outcome
+from gpufabric._inputs import extra_vars, split_inventory
+from gpufabric._plan_view import describe_plan
+from gpufabric._progress import progress_for
+
+ROOT = Path(__file__).parents[3]
+
+
+@pytest.fixture(scope="module")
+def data():
+    return json.loads(json.dumps({**troubled(), "scope": None}))
+
+
+@pytest.fixture
+def saved(tmp_path, data):
+    (tmp_path / "report.json").write_text(json.dumps(data))
+    return str(tmp_path)
+
+
+def test_the_wheel_needs_what_the_collection_needs():
+    declared = re.search(r"^dependencies = (.*)", (ROOT / "pyproject.toml").read_text(), re.MULTILINE)[1]
+    assert set((ROOT / "requirements.txt").read_text().split()) <= set(json.loads(declared))
+
+
+def test_a_listed_host_means_what_it_does_in_a_hostfile():
+    hosts = split_inventory(["admin@a:2222", "gpu[01-02] slots=8"])[1]["gpu_nodes"]["hosts"]
+    assert hosts == {"a": {"ansible_user": "admin", "ansible_port": 2222}, "gpu01": {"slots": 8}, "gpu02": {"slots": 8}}
+    assert list(split_inventory("a,b[1,3],")[1]["gpu_nodes"]["hosts"]) == ["a", "b1", "b3"]
+
+
+@pytest.mark.parametrize(
+    ("inventory", "message"),
+    [
+        ("no-such-file", "no-such-file does not exist"),
+        ([], "lists no hosts"),
+        (["a", "{{ b }}"], "item 2"),
+        (["a\nb"], "one line"),
+        ({"gpu01": {"slots": 8}}, "only hosts, children, vars"),
+        ({"all": {"children": {"g": {"hosts": {"{{ b }}": None}}}}}, "no name of a host"),
+    ],
+)
+def test_a_bad_inventory_is_refused(inventory, message):
+    with pytest.raises(InventoryError, match=message):
+        gpufabric.verify(inventory)
+
+
+@pytest.mark.parametrize(
+    ("settings", "given", "message"),
+    [
+        ({"gpufabric_components": ["depep"]}, [], "did you mean deepep"),
+        ({}, ["a=1 gpufabric_skip=rdma,nvshem"], "did you mean nvshmem"),
+        ({}, ["@no-such-file"], "no-such-file cannot be read"),
+        ({}, ["settings.yml"], "@file"),
+        ({"a": object()}, [], "cannot be the value"),
+    ],
+)
+def test_bad_settings_are_refused(settings, given, message):
+    with pytest.raises(SettingError, match=message):
+        extra_vars(given, settings)
+
+
+def test_mistyped_options_and_an_empty_limit_are_refused():
+    with pytest.raises(TypeError, match="did you mean limit"):
+        gpufabric.apply(["127.0.0.1:1024"], limt="a")
+    with pytest.raises(gpufabric.StartError, match="limit is empty"):
+        gpufabric.apply(["127.0.0.1:1024"], limit="")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["---\r\n# note\r\na: |\r\n  é\r\nb:\r\n", '{\r\n\t"a": "é\\n", "b": null}'])
+def test_a_settings_file_is_read_however_it_was_saved(tmp_path, encoding, text):
+    (tmp_path / "settings").write_bytes(text.encode(encoding))
+    inline = extra_vars([f"@{tmp_path}/settings"], None)[0]
+    assert inline.startswith("{")
+    assert yaml.safe_load(inline.replace("\t", " ")) == {"a": "é\n", "b": None}
+
+
+def test_a_broken_settings_file_is_not_quoted(tmp_path):
+    (tmp_path / "settings").write_text("a: 1\nb: hunter2: x\n")
+    with pytest.raises(SettingError, match=r"neither YAML nor JSON: see line 2$"):
+        extra_vars([f"@{tmp_path}/settings"], None)
+
+
+@pytest.mark.parametrize("found", [{}, {"mode": "early"}, {"time": "2020-01-01T00:00:00+00:00"}, {"ok": True}])
+def test_only_this_runs_final_report_is_returned(tmp_path, data, found):
+    outcome, own = Outcome(tmp_path), {**data, "time": timestamp()}
+    (tmp_path / "report.json").write_text(json.dumps({**own, **found}))
+    result = {
+        "path": f"{tmp_path}/report.json",
+        "ansible_stats": {"data": {"gpufabric_report": statistics(own)}},
+    }
+    outcome.note({"event": "runner_on_ok", "event_data": {"task_action": "gpufabric.stack.report", "res": result}})
+    if found:
+        with pytest.raises(RunError, match="another run has replaced"):
+            outcome.report()
+    else:
+        assert outcome.report().data == own
+
+
+def test_a_report_is_typed(data):
+    report = Report(data)
+    assert not report.ok
+    assert report.hosts["gpu05"].status == "unreachable"
+    assert [found.host for found in report.findings if found.id == "pcie_narrow"] == ["gpu03", "gpu04"]
+    assert report.query("hosts.gpu03.findings[0].evidence") == "x8 of x16"
+
+
+def test_a_plan_says_what_where_and_why(data):
+    deepep = {"state": "pending", "version": "1.2", "installed": "1.1", "reason": "1.1 is installed"}
+    hosts = {name: {**data["hosts"][name], "components": {"deepep": deepep}} for name in ("gpu01", "gpu02", "gpu03")}
+    hosts["gpu03"]["builds"] = ["deepep"]
+    assert describe_plan(Report({**data, "hosts": hosts})).splitlines()[:5] == [
+        "Would build or fetch, unless a store has it:",
+        "  gpu03: deepep 1.2",
+        "",
+        "Would change:",
+        "  gpu[01,03]: deepep 1.2 (1.1 is installed)",
+    ]
+
+
+@pytest.mark.parametrize("name", RENDERERS)
+def test_the_command_renders_as_the_collection_does(saved, data, capsys, name):
+    assert main(["report", saved, "--format", name]) == 0
+    assert capsys.readouterr().out == RENDERERS[name](data)
+
+
+def test_the_command_queries_and_compares(saved, data, tmp_path, capsys):
+    assert main(["report", saved, "--query", "counts.unreachable"]) == 0
+    assert capsys.readouterr().out == "1\n"
+    hosts = {**data["hosts"], "gpu01": {**data["hosts"]["gpu01"], "status": "failed"}}
+    (tmp_path / "old.json").write_text(json.dumps({**data, "hosts": hosts}))
+    assert main(["report", saved, "--compare", f"{saved}/old.json"]) == 0
+    assert "gpu01: status: failed -> ready" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("text", "message"), [("[", "cannot be read"), ('{"schema": 1, "hosts": {}}', "is damaged")])
+def test_an_error_is_json_too(tmp_path, capsys, text, message):
+    (tmp_path / "report.json").write_text(text)
+    assert main(["report", str(tmp_path), "--json"]) == 2
+    assert message in json.loads(capsys.readouterr().out)["message"]
+
+
+def test_a_terminal_gets_a_live_line_for_each_node(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    screen, terminal = os.openpty()
+    with open(terminal, "w") as stream, open(screen, "rb", buffering=0) as shown:
+        progress = progress_for(stream)
+        for kind, host in (("started", "a"), ("started", "bb"), ("ok", "a")):
+            progress.show(Event(kind, host, "Observe"))
+        print("end", file=stream, flush=True)
+        text = b""
+        while b"end" not in text:
+            text += shown.read(4096)
+    assert text.endswith(b"\x1b[2A\x1b[Ja   done     Observe\r\nbb  running  Observe\r\nend\r\n")

@@ -1,0 +1,58 @@
+import pytest
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.rollout import (
+    batch_sizes,
+    staged_nodes,
+    why_stop,
+)
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
+from support.fleet import observation, plan, receipts
+
+BUSY = {"busy": {"state": True, "reasons": ["a job"]}}
+
+
+@pytest.mark.parametrize(
+    ("setting", "sizes"),
+    [
+        (None, []),
+        ("False", []),
+        (True, ["1", "25%"]),
+        (10, ["1", "10"]),
+        ("2, 50%", ["2", "50%"]),
+        ([1, 3], ["1", "3"]),
+    ],
+)
+def test_batch_sizes(setting, sizes):
+    assert batch_sizes(setting) == sizes
+
+
+@pytest.mark.parametrize("setting", ["1,0", "150%", "half", "-1", "{{ 7 }}"])
+def test_bad_sizes_are_refused(setting):
+    with pytest.raises(SettingError, match="gpufabric_rollout"):
+        batch_sizes(setting)
+
+
+def test_the_canary_is_an_idle_node_with_real_work():
+    rdma = {"gpufabric_components": "rdma"}
+    fleet = {
+        "gentle": observation(gpufabric_components="job_env"),
+        "busy": observation(BUSY, **rdma),
+        "drainable": observation(BUSY, gpufabric_drain_command="drain", **rdma),
+        "done": observation(seen={"receipts": receipts(plan(**rdma))}, **rdma),
+        "idle": observation(**rdma),
+    }
+    assert list(staged_nodes(plan_fleet(fleet)).items()) == [("idle", True), ("drainable", True), ("gentle", False)]
+
+
+@pytest.mark.parametrize(
+    ("changed", "failed", "waiting", "batches", "stops"),
+    [
+        ("", "", "", 0, False),
+        ("a", "b", "", 1, True),
+        ("", "", "a", 1, True),
+        ("a", "bc", "d", 2, False),
+        ("a", "bcd", "", 2, True),
+    ],
+)
+def test_when_a_rollout_stops(changed, failed, waiting, batches, stops):
+    assert bool(why_stop({"changed": changed, "failed": failed, "waiting": waiting}, batches, 2)) == stops

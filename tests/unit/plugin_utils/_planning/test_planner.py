@@ -1,0 +1,136 @@
+import re
+from pathlib import Path
+
+import pytest
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError, resolve
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.component import Conflict
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._recipes.archs import build_archs
+from hypothesis import given
+from hypothesis import strategies as st
+from support.fleet import gpus, plan, problems, receipts, text
+
+BOTH = {"gpufabric_components": "rdma, NVSHMEM"}
+BUSY = {"busy": {"state": True, "reasons": ["process 7 uses GPU 0"]}}
+
+
+def test_the_tasks_follow_the_registry():
+    tasks = (Path(__file__).parents[4] / "roles/gpufabric/tasks/apply.yml").read_text()
+    assert re.findall(r"component.yml\n.*_gpufabric_component: (\w+)", tasks) == list(COMPONENTS)
+
+
+@given(st.sets(st.sampled_from(list(COMPONENTS))), st.sampled_from(["sm_80", "sm_90", "sm_100"]), st.booleans())
+def test_an_applied_plan_leaves_nothing_pending_and_needs_come_first(skipped, arch, busy):
+    facts = {"gpus": gpus(arch)}
+    first = plan(facts, gpufabric_skip=sorted(skipped))
+    assert not skipped & set(first.decisions)
+    for position, name in enumerate(first.runnable):
+        assert set(first.decisions[name].needs) <= set(first.runnable[:position])
+    second = plan({**facts, **(BUSY if busy else {})}, {"receipts": receipts(first)}, gpufabric_skip=sorted(skipped))
+    assert second.with_state("current") == first.runnable
+
+
+def test_only_what_changed_or_broke_is_pending():
+    held = receipts(plan(**BOTH))
+    assert plan(None, {"receipts": held}, nvshmem_version="3.3.24", **BOTH).runnable == ["nvshmem"]
+    assert plan(None, {"receipts": held}, gpufabric_force="yes", **BOTH).runnable == ["rdma", "nvshmem"]
+    held["rdma"]["broken"] = "gone"
+    assert plan(None, {"receipts": held}, **BOTH).runnable == ["rdma"]
+
+
+@pytest.mark.parametrize("state", [True, None])
+def test_a_busy_node_gets_only_what_disturbs_nothing(state):
+    busy = {"busy": {"state": state, "reasons": []}}
+    assert plan(busy, **BOTH).with_state("deferred") == ["rdma"]
+    held = receipts(plan(**BOTH))
+    assert plan(busy, {"receipts": held}, nvshmem_version="3.3.24", **BOTH).with_state("deferred") == ["nvshmem"]
+    assert plan(busy, gpufabric_allow_busy="true", **BOTH).runnable == ["rdma", "nvshmem"]
+
+
+def test_auto_leaves_out_what_naming_refuses():
+    rocky = {"os.id": "rocky", "os.version": "9.5"}
+    assert plan(rocky).decisions["rdma"].state == "left_out"
+    named = plan(rocky, **BOTH)
+    assert (problems(named), named.runnable) == ({"component_refused": "error"}, [])
+    assert problems(plan(nvshmem_version="3.2.5"))["nvshmem_unavailable"] == "warning"
+    assert problems(plan(nvshmem_version="3.2.5", **BOTH)) == {"nvshmem_unavailable": "error"}
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [
+        ({"driver.cuda": "12.10", "toolkit.version": "12.8"}, {}),
+        ({"driver.cuda": "12.8", "toolkit.version": "12.10"}, {"driver_older_than_toolkit": "warning"}),
+        ({"driver.cuda": "12.8"}, {"driver_too_old": "error"}),
+        ({"driver.cuda": "12.8", "toolkit.compat": "/usr/local/cuda/compat"}, {}),
+        ({"driver.error": {"kind": "mismatch", "message": "580.1 and 580.2"}}, {"driver_mismatch": "error"}),
+        ({"driver": None, "gpus": []}, {"driver_not_loaded": "error"}),
+        ({"gpus": "eight"}, {}),
+        ({"lost_gpus": 3}, {"garbled_answer": "error"}),
+    ],
+)
+def test_preflight(facts, expected):
+    assert problems(plan(facts, gpufabric_components="none")) == expected
+
+
+def test_a_mistyped_component_is_named_with_the_nearest():
+    assert "did you mean nvshmem?" in text(plan(gpufabric_components="nvshem"))
+
+
+@pytest.mark.parametrize(
+    "given_setting",
+    [
+        {"gpufabric_prefix": "opt"},
+        {"gpufabric_prefix": "/"},
+        {"gpufabric_force": "maybe"},
+        {"job_env_variables": {"HUB": "https://me:token@example.org"}},
+    ],
+)
+def test_a_bad_setting_is_named(given_setting):
+    with pytest.raises(SettingError, match=next(iter(given_setting))):
+        resolve(given_setting)
+
+
+def test_survey_answers_arrive_as_strings():
+    settings = resolve({"gpufabric_fail_on": "Failed, deferred", "gpufabric_force": "False", "nvshmem_from": "Wheel "})
+    assert settings["gpufabric_fail_on"] == ["failed", "deferred"]
+    assert (settings["gpufabric_force"], settings["nvshmem_from"]) == (False, "wheel")
+
+
+def archs(toolkit, setting, *present, torch=None):
+    facts = {"toolkit.version": toolkit, "gpus": gpus(*present)}
+    return build_archs(plan(facts, gpufabric_archs=setting, gpufabric_components="none").node, torch)
+
+
+@pytest.mark.parametrize(
+    ("toolkit", "setting", "present", "expected"),
+    [
+        ("13.0", "auto", ["sm_100", "sm_90", "sm_90"], ["9.0", "10.0"]),
+        ("12.6", "portable", ["sm_90"], ["9.0"]),
+        ("12.8", "portable", ["sm_90"], ["9.0", "10.0"]),
+        ("12.8.1", "portable", ["sm_90"], ["9.0", "10.0"]),
+        ("12.10", "portable", ["sm_90"], ["9.0", "10.0", "10.3"]),
+        ("13.0", "10.0;SM_90a+ptx", [], ["9.0a+PTX", "10.0"]),
+        ("13.0", [10.0], ["sm_103"], ["10.0"]),
+    ],
+)
+def test_archs(toolkit, setting, present, expected):
+    assert archs(toolkit, setting, *present) == expected
+
+
+def test_archs_that_cannot_work_are_refused():
+    with pytest.raises(Conflict, match=r"CUDA 12\.6 cannot compile for arch 10\.0"):
+        archs("12.6", "auto", "sm_100")
+    with pytest.raises(Conflict, match=r"does not run on this node's arch 10\.0"):
+        archs("12.6", "portable", "sm_100")
+    with pytest.raises(Conflict, match=r"torch 2\.7\.0 cannot build for arch 10\.3"):
+        archs("12.9", "auto", "sm_103", torch={"version": "2.7.0", "archs": ["9.0", "10.0"]})
+
+
+@pytest.mark.parametrize(("cpu", "platform"), [("x86_64", "linux-x86_64"), ("aarch64", "linux-sbsa")])
+def test_nvshmem_downloads(cpu, platform):
+    def source(origin):
+        return plan({"os.machine": cpu}, nvshmem_from=origin).decisions["nvshmem"].step.parameters["source"]
+
+    assert re.fullmatch("[0-9a-f]{64}", source("wheel")["sha256"])
+    assert source("archive")["url"].endswith(f"/{platform}/libnvshmem-{platform}-3.4.5_cuda13-archive.tar.xz")
