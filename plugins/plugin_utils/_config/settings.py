@@ -16,6 +16,9 @@ from ansible.module_utils.common.yaml import yaml_load
 from ...module_utils._base.secrets import mask
 from ...module_utils._runtime.context import CONTEXT_OPTIONS
 
+# Every setting by name. The argument specs give the types, and resolve() checks them.
+Settings = dict[str, Any]
+
 ROLES = Path(__file__).parents[3] / "roles"
 WAIVER = "gpufabric_waive_"
 # These end up in files and logs as they are, so a token in them can be neither used nor hidden.
@@ -43,7 +46,7 @@ def given_settings(variables: Mapping[str, Any], template: Callable[[Any], Any])
     return given
 
 
-def resolve(given: Mapping[str, Any]) -> dict[str, Any]:
+def resolve(given: Mapping[str, object]) -> Settings:
     """Every setting, typed and with its default. Tokens in addresses are masked."""
     spec = specification()
     for name, value in given.items():
