@@ -57,6 +57,8 @@ def _checker(hint: Any) -> _Check:
         return _union(parts)
     if origin is list:
         return _collection(_kind("a list", (list,)), enumerate, _checker(int), _checker(parts[0]))
+    if origin is tuple:
+        return _row([*map(_checker, parts)])
     if origin is dict:
         return _collection(_kind("an object", (dict,)), dict.items, *map(_checker, parts))
     raise TypeError(f"{hint} is no type of JSON")
@@ -115,6 +117,16 @@ def _collection(check_whole: _Check, entries: Callable[[Any], Any], check_key: _
             except Malformed as fault:
                 fault.path.insert(0, key)
                 raise
+
+    return check
+
+
+def _row(checks: list[_Check]) -> _Check:
+    def check(value: object) -> None:
+        if not isinstance(value, (list, tuple)) or len(value) != len(checks):
+            raise _unexpected(value, f"a list of {len(checks)}")
+        for check_item, item in zip(checks, value, strict=True):
+            check_item(item)
 
     return check
 

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypedDict
 
 from ..._facts.observer import Place
+from .records import GpuClockState
 from .state import observe_clocks
+
+
+class Observed(TypedDict):
+    error: str | None
+    gpus: list[GpuClockState]
 
 
 def observe(place: Place) -> dict[str, Any] | None:

@@ -6,11 +6,10 @@ import ipaddress
 import shlex
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from ..._base.sysroot import natural_order
 from ..._runtime.changes import HEADER
-from .roster import Roster, active
+from .roster import Member, Roster, active
 
 UNIT = "gpufabric-mesh.service"
 PID_FILE = "/run/gpufabric-mesh.pid"
@@ -136,5 +135,5 @@ def _short(name: str) -> str:
         return name.partition(".")[0]
 
 
-def _ordered(roster: Roster) -> list[tuple[str, dict[str, Any]]]:
+def _ordered(roster: Roster) -> list[tuple[str, Member]]:
     return sorted(active(roster).items(), key=lambda member: natural_order(member[0]))

@@ -6,7 +6,7 @@ import json
 import os
 import pwd
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from ..._base.as_user import hand_over
 from ..._base.durable import move_into_place
@@ -21,7 +21,18 @@ from .files import SSHD, MeshFolder
 _FILES = ("host", "host.pub", "user", "user.pub", "made_for.json")
 
 
-def read_keys(folder: MeshFolder) -> dict[str, Any] | None:
+class MadeFor(TypedDict):
+    user: str
+    rotation: str | None
+
+
+class PublicKeys(TypedDict):
+    host_key: str
+    user_key: str
+    made_for: MadeFor | None
+
+
+def read_keys(folder: MeshFolder) -> PublicKeys | None:
     """The public halves of the keys that the node has, or is about to switch to."""
     return _read(folder.next_keys) or _read(folder.keys)
 
@@ -35,7 +46,7 @@ def ensure_keys(context: Context, user: str, rotation: str | None) -> dict[str, 
     folder, wanted = MeshFolder(context.prefix), {"user": user, "rotation": rotation}
 
     def outdated() -> bool:
-        return (read_keys(folder) or {}).get("made_for") != wanted
+        return (keys := read_keys(folder)) is None or keys["made_for"] != wanted
 
     changed = outdated()
     if changed and not context.check_mode:
@@ -68,8 +79,10 @@ def switch_keys(folder: MeshFolder) -> None:
     flush(folder.keys)
 
 
-def _read(folder: Path) -> dict[str, Any] | None:
+def _read(folder: Path) -> PublicKeys | None:
     if not all((folder / name).is_file() for name in _FILES):
         return None
-    public = {f"{name}_key": (read_text(folder / f"{name}.pub") or "").strip() for name in ("host", "user")}
-    return {**public, "made_for": read_json(folder / "made_for.json")}
+    host, user = ((read_text(folder / f"{name}.pub") or "").strip() for name in ("host", "user"))
+    noted = read_json(folder / "made_for.json") or {}
+    made_for = MadeFor(user=noted["user"], rotation=noted.get("rotation")) if "user" in noted else None
+    return {"host_key": host, "user_key": user, "made_for": made_for}

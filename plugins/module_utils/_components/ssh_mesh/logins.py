@@ -4,14 +4,26 @@ from __future__ import annotations
 
 import pwd
 import re
-from typing import Any
+from typing import TypedDict, Union
 
 from ..._base.process import run
 
 
-def try_logins(user: str, peers: list[str], timeout: int) -> dict[str, dict[str, Any]]:
+class LoggedIn(TypedDict):
+    memlock: str  # as `ulimit -l` gives it
+    port: int
+
+
+class LoginFailed(TypedDict):
+    error: str
+
+
+Login = Union[LoggedIn, LoginFailed]
+
+
+def try_logins(user: str, peers: list[str], timeout: int) -> dict[str, Login]:
     """As a launcher would, with no flag that chooses the port, the key or the host key."""
-    results = {}
+    results: dict[str, Login] = {}
     for peer in peers:
         argv = ["ssh", "-oBatchMode=yes", "-oControlPath=none", f"-oConnectTimeout={timeout}", "--", peer]
         command = "sh -c 'echo mesh $(ulimit -l) $SSH_CONNECTION'"

@@ -9,21 +9,34 @@ import re
 import socket
 import struct
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator, TypedDict
 
 from ..._base.as_user import login_uid
 from ..._base.files import read_json, read_text
 from ..._base.isolate import IsolationError, isolated
 from ..._facts.observer import Place
 from .files import MeshFolder
-from .keys import read_keys
+from .keys import PublicKeys, read_keys
 from .roster import digest
 
 LOOKUP_SECONDS = 15
 _DISCARD_PORT = 9
 
 
-def observe(place: Place, user: str | None, address: str | None, names: list[str], known: list[str]) -> dict[str, Any]:
+class _Sent(TypedDict, total=False):
+    """The controller moves this to its store of rosters, which gives back only the valid entries."""
+
+    roster: dict[str, object] | None
+
+
+class Observed(_Sent):
+    user: str | None
+    address: str | None
+    keys: PublicKeys | None
+    roster_digest: str
+
+
+def observe(place: Place, user: str | None, address: str | None, names: list[str], known: list[str]) -> Observed:
     """known has the digests of rosters that the controller has already, so a fleet does not send n rosters of n."""
     folder = MeshFolder(place.prefix)
     roster = (read_json(folder.roster) or {}).get("members") or {}
@@ -37,7 +50,7 @@ def observe(place: Place, user: str | None, address: str | None, names: list[str
     except KeyError:
         account = None
     return {
-        "user": account and account.pw_name,
+        "user": account.pw_name if account else None,
         "address": found,
         "keys": read_keys(folder),
         "roster_digest": held,

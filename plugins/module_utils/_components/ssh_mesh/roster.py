@@ -6,21 +6,39 @@ import hashlib
 import ipaddress
 import json
 import re
-from typing import Any, Dict
+from typing import Any, Dict, Literal, Mapping, TypedDict, Union
 
-Roster = Dict[str, Dict[str, Any]]
+
+class Member(TypedDict):
+    address: str
+    port: int
+    host_key: str
+    user_key: str
+    slots: int
+    serial: int
+
+
+class Removed(TypedDict):
+    """In a former member's place, so that no older roster brings it back."""
+
+    removed: Literal[True]
+    serial: int
+
+
+Entry = Union[Member, Removed]
+Roster = Dict[str, Entry]
 
 FORMAT = 1
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:-]{0,252}")
 _KEY = re.compile(r"ssh-ed25519 [A-Za-z0-9+/]{68}")
 
 
-def digest(roster: Roster) -> str:
+def digest(roster: Mapping[str, object]) -> str:
     return hashlib.sha256(json.dumps(roster, sort_keys=True).encode()).hexdigest()
 
 
-def active(roster: Roster) -> Roster:
-    return {name: entry for name, entry in roster.items() if not entry.get("removed")}
+def active(roster: Roster) -> dict[str, Member]:
+    return {name: entry for name, entry in roster.items() if "removed" not in entry}
 
 
 def is_valid(name: str, entry: Any) -> bool:
