@@ -1,7 +1,7 @@
 """Faults in a first run, most of them in dpkg. See docs/faults.md."""
 
 import pytest
-from lab.test_bundle import small_torch_index
+from support.lab.bundles import small_torch_index
 from support.lab.faults import DPKG_PHASES, PREFIX, Victim, dice
 from support.lab.machines import BUSY_PAIR, H100_PAIR
 

@@ -1,34 +1,16 @@
 """Rollback, pruning and uninstall, and what a node is left with."""
 
 import re
-from fnmatch import fnmatch
 
 import pytest
 from support.lab.building import PYTHON, builds, evaluate, settings, timeout_patch
+from support.lab.leftovers import files, left_behind
 from support.lab.machines import BUSY_PAIR, H100_PAIR
 from support.lab.play import ROOT
 from support.lab.podman import inside, install_podman, start_container
 from support.lab.sim.clocks import HOPPER_AT_MAX, STATE, Clocks, parse_clocks
 
-FOLDERS = ("/etc", "/home", "/opt", "/root", "/srv", "/usr", "/var")
-MAY_DIFFER = re.findall(r"```text\n(.*?)```", (ROOT / "docs/rollback.md").read_text(), re.DOTALL)[0].split()
 NVSHMEM = "/opt/gpufabric/nvshmem"
-
-
-def files(node, folders=FOLDERS):
-    """With the folders' names. Ansible's own traces and the lab's are left out."""
-    names = node.run("find", *folders, "-xdev", "-type", "d", check=False).stdout.splitlines()
-    lines = {*node.fingerprint(*folders), *names}
-    return {
-        line
-        for line in lines
-        if not re.search(r"/\.ansible|__pycache__|/lab-|simgpu|lib(cuda|nvidia-ml)\.so|^/var/tmp/", line)
-    }
-
-
-def left_behind(node, before):
-    paths = {line.split()[0] for line in files(node) ^ before}
-    return sorted(path for path in paths if not any(fnmatch(path, pattern) for pattern in MAY_DIFFER))
 
 
 def nvshmem_in_use(node):

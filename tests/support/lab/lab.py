@@ -10,7 +10,7 @@ from support.lab.container import Container
 from support.lab.images import SUDO_PASSWORD
 from support.lab.machines import H100_PAIR
 from support.lab.play import ROOT, Play
-from support.lab.projects import Project
+from support.lab.projects import STANDINS, Project
 from support.lab.repositories import apt_repository, package_index
 from support.lab.sandbox import SERVER, SUBNET, Sandbox
 from support.lab.vm import VirtualMachine
@@ -92,10 +92,10 @@ class Lab:
             self._sandbox.call("bindfs", "-o", options, folder, folder)
         return folder
 
-    def project(self, name, generation=None):
+    def project(self, name, generation=None, standins=STANDINS):
         """A new git repository of a stand-in, on the lab's HTTP server."""
         folder = Path(tempfile.mkdtemp(dir=self.files, prefix=f"{name}-"))
-        return Project(name, folder, f"{self.files_url}/{folder.name}", generation)
+        return Project(name, folder, f"{self.files_url}/{folder.name}", generation, standins)
 
     def hostfile(self, nodes=None):
         """A new plain hostfile of these nodes or names; by default, of all."""

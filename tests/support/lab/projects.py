@@ -17,7 +17,7 @@ IDENTITY = {"NAME": "Lab", "EMAIL": "lab@example.org", "DATE": "2026-01-01T00:00
 class Project:
     """A repository under `folder`. `url` is where that folder is served; by default, its file:// address."""
 
-    def __init__(self, name, folder, url=None, generation=None):
+    def __init__(self, name, folder, url=None, generation=None, standins=STANDINS):
         if generation is not None and generation not in GENERATIONS.get(name, ()):
             raise ValueError(f"{name} has no generation {generation}")
         self.name = name
@@ -26,16 +26,19 @@ class Project:
         self._published = self._folder / f"{name}.git"
         self.url = f"{self._folder_url}/{name}.git"
         self.checkout = self._folder / name
-        shutil.copytree(STANDINS / name, self.checkout, ignore=shutil.ignore_patterns("__pycache__", "generations"))
-        for layer in DEEPEP_LAYERS[generation or "v1"] if name == "deepep" else ():
-            shutil.copytree(STANDINS / "deepep/generations" / layer, self.checkout, dirs_exist_ok=True)
-        shutil.copy(STANDINS / "note_build.sh", self.checkout)
+        shutil.copytree(standins / name, self.checkout, ignore=shutil.ignore_patterns("__pycache__", "generations"))
+        layers = standins / name / "generations"
+        for layer in DEEPEP_LAYERS[generation or "v1"] if layers.exists() else ():
+            shutil.copytree(layers / layer, self.checkout, dirs_exist_ok=True)
+        shutil.copy(standins / "note_build.sh", self.checkout)
         self._git("init", "--initial-branch=main")
         self._git("init", "--initial-branch=main", "--bare", self._published)
         if generation == "v2":
-            self._add_submodule(Project("fmt", folder, url), "third-party/fmt")
+            self._add_submodule(Project("fmt", folder, url, None, standins), "third-party/fmt")
         if name == "aiter":
-            self._add_submodule(Project("composable_kernel", folder, url), "3rdparty/composable_kernel")
+            self._add_submodule(
+                Project("composable_kernel", folder, url, None, standins), "3rdparty/composable_kernel"
+            )
         self.change({"GENERATION": f"{generation}\n"} if generation else {})
 
     @property

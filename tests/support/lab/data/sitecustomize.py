@@ -8,7 +8,8 @@ class ModuleRecorder:
 
     def find_spec(self, name, path=None, target=None):
         package, _dot, module = name.rpartition(".")
-        if not self.seen and package.startswith("ansible") and package.endswith((".modules", ".legacy")):
+        in_modules = package.startswith("ansible") and package.endswith((".modules", ".modules.internal", ".legacy"))
+        if not self.seen and in_modules and module != "internal":
             self.seen = True
             with open("/run/lab/modules", "a") as log:
                 log.write(module + "\n")
