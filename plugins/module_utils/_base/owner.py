@@ -5,9 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import pwd
-from typing import Any
+from typing import TypedDict
 
 from .sysroot import walk_path
+
+
+class Owner(TypedDict):
+    uid: int
+    name: str
 
 
 def controlling_user(*paths: str) -> int:
@@ -28,7 +33,7 @@ def controlling_user(*paths: str) -> int:
     return 0
 
 
-def other_owner(*paths: str) -> dict[str, Any] | None:
+def other_owner(*paths: str) -> Owner | None:
     """The controlling user, unless that is root or ourselves."""
     uid = controlling_user(*paths)
     if uid in (0, os.geteuid()):

@@ -36,9 +36,7 @@ class Project:
         if generation == "v2":
             self._add_submodule(Project("fmt", folder, url, None, standins), "third-party/fmt")
         if name == "aiter":
-            self._add_submodule(
-                Project("composable_kernel", folder, url, None, standins), "3rdparty/composable_kernel"
-            )
+            self._add_submodule(Project("composable_kernel", folder, url, None, standins), "3rdparty/composable_kernel")
         self.change({"GENERATION": f"{generation}\n"} if generation else {})
 
     @property
