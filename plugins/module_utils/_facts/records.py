@@ -134,8 +134,8 @@ class LinkedNvshmem(TypedDict):
 class DeepEp(TypedDict):
     extension: str
     generation: Literal[1, 2]
-    cubins: list[str]
-    ptx: list[str]
+    cubins: list[int]  # 90 stands for sm_90
+    ptx: list[int]
     interface: list[str] | None
     links_nvshmem: bool
     nvshmem: LinkedNvshmem | None
