@@ -4,38 +4,9 @@ from __future__ import annotations
 
 import re
 from fnmatch import fnmatchcase
-from typing import Mapping
 
-OS_PACKAGES = {
-    "Python.h": "python3-dev",
-    "elfutils/*": "libdw-dev",
-    "gelf.h": "libelf-dev",
-    "libelf.h": "libelf-dev",
-    "infiniband/verbs.h": "libibverbs-dev",
-    "infiniband/mlx5dv.h": "libibverbs-dev",
-    "infiniband/umad.h": "libibumad-dev",
-    "libibverbs": "libibverbs-dev",
-    "libmlx5": "libibverbs-dev",
-    "libnuma": "libnuma-dev",
-    "mpi.h": "libopenmpi-dev",
-    "numa.h": "libnuma-dev",
-    "rdma/fabric.h": "libfabric-dev",
-    "rdma/rdma_cma.h": "librdmacm-dev",
-}
-# NVIDIA's packages, whose names end in the toolkit's version.
-TOOLKIT_PACKAGES = {
-    "cublas*.h": "libcublas-dev",
-    "cusolver*.h": "libcusolver-dev",
-    "cusparse*.h": "libcusparse-dev",
-    "cuda/std/*": "cuda-cccl",
-    "cuda_runtime*.h": "cuda-cudart-dev",
-    "libcuda": "cuda-driver-dev",
-    "libcudart": "cuda-cudart-dev",
-    "libnvidia-ml": "cuda-nvml-dev",
-    "libnvtx3interop": "cuda-nvtx",
-    "nvml.h": "cuda-nvml-dev",
-    "nvtx3/*": "cuda-nvtx",
-}
+from .._os_packages.database import PACKAGE_DB
+
 FIRST_GCC = {"format": 13}  # of the standard library's headers
 _SUBMODULES = "An archive has no submodules. Name the git repository, or a checkout made with --recursive."
 _SETTINGS = {
@@ -63,18 +34,19 @@ _CAUSES = (
 
 def os_package(name: str) -> str | None:
     """name is a header as it is included, or a library such as libnuma."""
-    return _look_up(OS_PACKAGES, name)
+    return PACKAGE_DB.provider(name)
 
 
 def cure_for_missing(name: str, node: str) -> str:
     if package := os_package(name):
         return f"The package {package} provides {name}. Install it on {node} and run again."
-    if package := _look_up(TOOLKIT_PACKAGES, name):
+    if package := PACKAGE_DB.toolkit_provider(name):
         part = f"NVIDIA's package {package} for this toolkit's version"
         return f"{name} is in {part}. Install it on {node}, or set gpufabric_cuda_home to a complete toolkit."
     if name in FIRST_GCC:
         return f"<{name}> came with GCC {FIRST_GCC[name]}. {_NEWER_GCC.format(FIRST_GCC[name])}"
-    return _look_up(_SETTINGS, name) or f"Install the package that provides {name} on {node}; apt-file search names it."
+    otherwise = f"Install the package that provides {name} on {node}; {PACKAGE_DB.search_command} names it."
+    return next((cure for pattern, cure in _SETTINGS.items() if fnmatchcase(name, pattern)), otherwise)
 
 
 def cure_for_error(error: str, node: str) -> str | None:
@@ -82,7 +54,3 @@ def cure_for_error(error: str, node: str) -> str | None:
         if missing := pattern.search(error):
             return cure_for_missing(form.format(missing[1]), node)
     return next((found.expand(cure) for pattern, cure in _CAUSES if (found := re.search(pattern, error))), None)
-
-
-def _look_up(table: Mapping[str, str], name: str) -> str | None:
-    return next((value for pattern, value in table.items() if fnmatchcase(name, pattern)), None)

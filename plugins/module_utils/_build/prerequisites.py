@@ -13,7 +13,7 @@ from typing import Any
 from .._base.as_user import as_user
 from .._base.problem import Problem
 from .._base.process import Completed, run
-from .cures import cure_for_error, cure_for_missing
+from .cures import cure_for_error, cure_for_missing, os_package
 from .log import first_error
 
 LONGEST_CHECK = 300
@@ -110,7 +110,7 @@ class Prerequisites:
     def _unusable(self, compiler: str, outcome: Completed) -> Problem:
         error, node = first_error(outcome.stderr.splitlines()), self._host["name"]
         summary = f"{compiler} on {node} cannot compile an empty file as C++{self._requires['cxx_standard']}"
-        otherwise = f"Install build-essential on {node}, or set gpufabric_gcc to a GCC that this toolkit supports."
+        otherwise = f"Install {os_package('c++')} on {node}, or set gpufabric_gcc to a GCC that this toolkit supports."
         return Problem("build_prerequisite", summary, error, cure_for_error(error, node) or otherwise)
 
 

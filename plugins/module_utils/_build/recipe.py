@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
-from .._os_packages.apt import ensure_packages
+from .._os_packages.manager import ensure_packages, package_manager
 from .._base.as_user import as_user, hand_over_tree
 from .._runtime.context import Context
 from .._base.owner import controlling_user
@@ -85,7 +85,7 @@ class Recipe:
     def _prepare(self, log: IO[bytes]) -> dict[str, str]:
         """Returns the environment to compile in."""
         recipe, source = self._recipe, self._tree / "source"
-        if self._context.manage_system and shutil.which("apt-get", path=SYSTEM_PATH):
+        if self._context.manage_system and package_manager(self._context).is_present():
             ensure_packages(self._context, recipe["packages"])
         fetch_tree(self._context, self._source(), source)
         for name, extra in recipe["extra_sources"].items():

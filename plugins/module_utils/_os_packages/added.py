@@ -15,7 +15,7 @@ def added_packages(prefix: str) -> set[str]:
 
 
 def note_added(prefix: str, names: list[str]) -> None:
-    """Before apt runs, so that a transaction that is cut short is still known as ours."""
+    """Before they are installed, so that a transaction that is cut short is still known as ours."""
     _save(prefix, added_packages(prefix).union(names))
 
 

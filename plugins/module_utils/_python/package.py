@@ -14,7 +14,7 @@ from .._base.files import locked, read_text, write_atomically
 from .._base.release import damage, publish, switch
 from .._base.unpack import unpack
 from .._build.store import local_store
-from .._os_packages.apt import ensure_packages
+from .._os_packages.manager import ensure_packages
 from .._runtime.context import Context, deferral
 from .._uv.client import Uv
 from .dependencies import install_dependencies

@@ -12,7 +12,7 @@ from .._base.files import link_target, read_json, read_text, running_pid, truste
 from .._base.problem import Problem
 from .._base.release import damage, describe, difference
 from .._kernel import gdrdrv_node, modules
-from .._os_packages.dpkg import installed_versions, lost_files
+from .._os_packages.database import PACKAGE_DB
 from .._python.ledger import note_after
 from .._runtime.context import Context
 from .history import HISTORY, alone, installed_from, receipt_path, stored_receipts
@@ -105,9 +105,9 @@ def _read_receipt(path: Path) -> dict[str, Any]:
 
 def _faults(evidence: dict[str, Any]) -> Iterator[str]:
     packages = evidence.get("packages", [])
-    installed = installed_versions() if packages else {}
+    installed = PACKAGE_DB.installed_versions() if packages else {}
     yield from (f"the package {name} is not installed" for name in packages if name not in installed)
-    yield from (f"{path} of the package {name} is missing" for name, path in lost_files(packages).items())
+    yield from (f"{path} of the package {name} is missing" for name, path in PACKAGE_DB.lost_files(packages).items())
     yield from filter(None, (damage(Path(release)) for release in evidence.get("releases", [])))
     yield from (f"{path} is missing" for path in evidence.get("paths", []) if not Path(path).exists())
     for path, text in evidence.get("texts", {}).items():

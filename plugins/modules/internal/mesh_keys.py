@@ -34,7 +34,7 @@ RETURN = r"""
 # Only the common return values.
 """
 
-from ...module_utils._components.ssh_mesh.keys import ensure_keys
+from ...module_utils._components.ssh_mesh.keygen import ensure_keys
 from ...module_utils._runtime.context import run_module
 
 

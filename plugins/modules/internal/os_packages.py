@@ -41,7 +41,7 @@ reinstalled:
   elements: str
 """
 
-from ...module_utils._os_packages.apt import ensure_packages
+from ...module_utils._os_packages.manager import ensure_packages
 from ...module_utils._runtime.context import run_module
 
 

@@ -13,8 +13,10 @@ from ..._base.problem import Problem
 from ..._base.process import TIMED_OUT, run
 from ..._build.log import first_error
 from ..._kernel import modules, nvidia_source
-from ..._os_packages.apt import UNATTENDED, ensure_packages, install
-from ..._os_packages.dpkg import installed_versions
+from ..._os_packages.apt.commands import UNATTENDED
+from ..._os_packages.apt.dpkg import installed_versions
+from ..._os_packages.apt.install import install
+from ..._os_packages.manager import ensure_packages
 from ..._runtime.changes import HEADER, Changes
 from ..._runtime.context import Context
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from ..._facts.observer import Place
-from ..._os_packages.dpkg import installed_versions
+from ..._os_packages.database import PACKAGE_DB
 
 GDRCOPY_PACKAGES = ("gdrdrv-dkms", "libgdrapi", "gdrcopy-tests", "gdrcopy")
 
@@ -17,7 +17,7 @@ class Observed(TypedDict):
 
 
 def observe(place: Place) -> Observed:
-    installed = installed_versions()
+    installed = PACKAGE_DB.installed_versions()
     packages = {name: installed[name] for name in GDRCOPY_PACKAGES if name in installed}
     return {"packages": packages, "is_ours": gdrcopy_marker(place.prefix).exists()}
 

@@ -15,8 +15,10 @@ from ..._base.release import staging
 from ..._base.unpack import unpack
 from ..._build.store import local_store
 from ..._kernel import gdrdrv_node, modules
-from ..._os_packages.apt import apt_failure, ensure_packages, install
-from ..._os_packages.dpkg import installed_versions, lost_files
+from ..._os_packages.apt.commands import apt_failure
+from ..._os_packages.apt.dpkg import installed_versions, lost_files
+from ..._os_packages.apt.install import install
+from ..._os_packages.manager import ensure_packages
 from ..._runtime.changes import Changes
 from ..._runtime.context import Context
 from . import dkms

@@ -18,7 +18,8 @@ from ..._runtime.changes import UNITS, Changes
 from ..._runtime.context import Context
 from . import files
 from .files import CLIENT_CONFIG, HOLD_RUN_FOLDER, PID_FILE, RELEASE_RUN_FOLDER, RUN_FOLDER, SSHD, UNIT, MeshFolder
-from .keys import ensure_openssh, has_next_keys, switch_keys
+from .keygen import ensure_openssh, switch_keys
+from .keys import has_next_keys
 from .roster import FORMAT, Roster, is_valid
 
 START_SECONDS = 30

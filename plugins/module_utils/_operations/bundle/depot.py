@@ -13,7 +13,7 @@ from ..._base.problem import Problem
 from ..._base.release import damage, staging
 from ..._base.unpack import unpack
 from ..._fetch.bundle_items import depot
-from ..._os_packages.dpkg import installed_versions, lost_files
+from ..._os_packages.database import PACKAGE_DB
 from ..._runtime.context import Context
 from .gather import gather
 
@@ -53,7 +53,9 @@ def _can_do_without(item: dict[str, Any]) -> bool:
     if item.get("paths"):
         return all(map(os.path.exists, item["paths"]))
     if item.get("packages"):
-        return set(item["packages"]) <= set(installed_versions()) and not lost_files(item["packages"])
+        return set(item["packages"]) <= set(PACKAGE_DB.installed_versions()) and not PACKAGE_DB.lost_files(
+            item["packages"]
+        )
     return bool(item.get("release")) and damage(Path(item["release"])) is None
 
 

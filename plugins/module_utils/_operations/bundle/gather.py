@@ -13,8 +13,9 @@ from ..._fetch.bundle_items import depot
 from ..._fetch.download import download, file_name
 from ..._fetch.git import clone
 from ..._fetch.sources import fetch_file, pack_as
+from ..._os_packages.manager import package_manager
+from ..._os_packages.protocol import Gatherer
 from ..._runtime.context import Context
-from .debs import DebGatherer
 from .wheels import WheelGatherer
 
 
@@ -23,7 +24,7 @@ def gather(context: Context, items: list[dict[str, Any]]) -> dict[str, Any]:
     trusted_folder(context.prefix)
     folder, results = depot(context.prefix), {}
     with locked(folder, context.lock_timeout), staging(folder) as scratch:
-        debs = DebGatherer(context, scratch)
+        debs = package_manager(context).gatherer(scratch)
         for item in items:
             archive = folder / f"{item['name']}.tar"
             try:
@@ -35,12 +36,12 @@ def gather(context: Context, items: list[dict[str, Any]]) -> dict[str, Any]:
     return results
 
 
-def _pack(context: Context, item: dict[str, Any], debs: DebGatherer, work: Path, archive: Path) -> None:
+def _pack(context: Context, item: dict[str, Any], debs: Gatherer, work: Path, archive: Path) -> None:
     kind, content, uid = item["name"].partition("-")[0], work / "content", None
     if kind == "wheels":
         content, uid = WheelGatherer(context, work.parent, item, work).gather(), item["python"]["uid"]
     elif kind == "debs":
-        _debs(debs, item, content)
+        debs.gather(item["packages"], content, item["paths"])
     elif kind == "git":
         _checkout(context, item["source"], content)
     else:
@@ -49,17 +50,6 @@ def _pack(context: Context, item: dict[str, Any], debs: DebGatherer, work: Path,
     pack_as(uid, content, archive)
     os.chown(archive, os.geteuid(), -1)
     archive.chmod(0o644)  # the login user fetches it
-
-
-def _debs(debs: DebGatherer, item: dict[str, Any], content: Path) -> None:
-    try:
-        debs.gather(item["packages"], content)
-    except Problem as problem:
-        # The headers of a site's own kernel come from no package.
-        unknown = "Unable to locate package" in problem.finding.evidence
-        if not (unknown and item["paths"] and all(map(os.path.exists, item["paths"]))):
-            raise
-        (content / "Packages").touch()
 
 
 def _checkout(context: Context, source: dict[str, Any], content: Path) -> None:

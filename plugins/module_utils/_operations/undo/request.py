@@ -11,7 +11,7 @@ from ..._runtime.context import Context
 
 
 def answer(work: Callable[[Context, dict[str, Any]], dict[str, Any]], request: dict[str, Any], check: bool) -> str:
-    """As a bundle that holds nothing, so that neither apt nor uv turns to the network."""
+    """As a bundle that holds nothing, so that neither the package manager nor uv turns to the network."""
     context = Context({**request["context"], "bundle": "none"}, check or request.get("preview", False))
     os.umask(0o022)
     try:

@@ -18,7 +18,7 @@ from ..._components.ssh_mesh import files as mesh
 from ..._components.ssh_mesh.server import RELOAD_DUE, ensure_mesh
 from ..._kernel import gdrdrv_node, modules
 from ..._kernel.driver_options import OUR_FILE, initramfs_marker
-from ..._os_packages.dpkg import installed_versions
+from ..._os_packages.database import PACKAGE_DB
 from ..._runtime.changes import BOOT_TARGET, UNITS
 from ..._undo.os_packages import remove_packages
 from ..._undo.outcome import SCRATCH, Outcome
@@ -31,7 +31,7 @@ def remove_rdma(outcome: Outcome) -> None:
     """After its packages: while rdma-core stays, its rule would rename the devices at the next boot."""
     lines = (read_text(UDEV_MASK) or "").splitlines()
     if len(lines) == 1 and lines[0].startswith("# Written by gpufabric"):
-        if "rdma-core" in set(installed_versions()) - outcome.gone:
+        if "rdma-core" in set(PACKAGE_DB.installed_versions()) - outcome.gone:
             outcome.kept[str(UDEV_MASK)] = "rdma-core stays, and would rename the devices"
         else:
             outcome.discard(UDEV_MASK)
@@ -51,7 +51,7 @@ def remove_gpudirect(outcome: Outcome) -> None:
 def remove_gdrcopy(outcome: Outcome) -> None:
     prefix = outcome.context.prefix
     marker, libexec = gdrcopy_marker(prefix), Path(prefix, "libexec")
-    left = set(GDRCOPY_PACKAGES).intersection(installed_versions())
+    left = set(GDRCOPY_PACKAGES).intersection(PACKAGE_DB.installed_versions())
     if marker.exists():
         left -= remove_packages(outcome, GDRCOPY_PACKAGES, ())
         for name in left:

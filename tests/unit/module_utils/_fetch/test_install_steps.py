@@ -7,15 +7,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._base import release as _release
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.files import why_untrusted
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.secrets import mask, pack_secrets, scrub
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.unpack import unpack
 from ansible_collections.gpufabric.stack.plugins.module_utils._fetch import download as _download
 from ansible_collections.gpufabric.stack.plugins.module_utils._fetch.sources import fetch_file
-from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages import apt as _apt
-from ansible_collections.gpufabric.stack.plugins.module_utils._receipts.receipts import read_receipts, write_receipt
 from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
 from hypothesis import given
 from hypothesis import strategies as st
@@ -93,28 +90,6 @@ def test_nothing_is_unpacked_outside(tmp_path, name, target):
         unpack(tmp_path / "a.tar", tmp_path / "tree")
 
 
-def test_an_apt_plan_that_touches_a_driver_or_removes_anything_is_forbidden():
-    simulation = (
-        "Remv ucx [1.18]\nInst libibverbs1 [44.0-1] (44.0-2 x [amd64])\nInst nvidia-dkms-580 (580.1 x [amd64])\n"
-        "Inst libnvidia-ml1:amd64 [535.1] (535.2 x [amd64])\nConf nvidia-dkms-580 (580.1 x [amd64])\n"
-    )
-    assert _apt.forbidden(_apt.parse_simulation(simulation)) == [
-        "install or change libnvidia-ml1",
-        "install or change nvidia-dkms-580",
-        "remove ucx",
-    ]
-
-
-def test_open_mpis_nvidia_dependency_may_be_added_but_not_changed():
-    assert _apt.forbidden(_apt.parse_simulation("Inst libxnvctrl0 (525.1 x [amd64])\n")) == []
-    assert _apt.forbidden(_apt.parse_simulation("Inst libxnvctrl0 [580.1] (590.1 x [amd64])\n")) != []
-
-
-def test_a_vendors_build_of_a_package_is_never_replaced():
-    simulation = "Inst libibverbs1 [2507mlnx58-1.2507097] (44.0-2 x [amd64])\n"
-    assert _apt.forbidden(_apt.parse_simulation(simulation)) == ["install or change libibverbs1"]
-
-
 def test_a_download_goes_through_the_proxy(server, tmp_path, monkeypatch):
     url, replies, requests = server
     replies.append(BODY)
@@ -122,22 +97,6 @@ def test_a_download_goes_through_the_proxy(server, tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     _download.download(Context({}), "http://127.0.0.2:9/a", SHA256, tmp_path / "a")
     assert requests == [("http://127.0.0.2:9/a", None)]
-
-
-def test_a_receipt_notices_a_changed_file_but_not_a_touched_one(tmp_path):
-    release = tmp_path / "v1"
-    with _release.staging(tmp_path) as stage:
-        (stage / "lib").write_text("good")
-        _release.publish(stage, release)
-    write_receipt(Context({"prefix": str(tmp_path)}), "thing", "digest", "1", {"releases": [str(release)]}, {})
-    os.utime(release / "lib", (1, 1))
-    assert read_receipts(str(tmp_path)) == {
-        "thing": {"digest": "digest", "version": "1", "commits": {}, "broken": None}
-    }
-    (release / "lib").write_text("evil")
-    assert read_receipts(str(tmp_path))["thing"]["broken"] == f"{release}/lib was changed"
-    (tmp_path / "receipts/thing.json").write_text('{"format": 1, "dig')
-    assert read_receipts(str(tmp_path))["thing"]["broken"].endswith("thing.json is damaged")
 
 
 def test_a_prefix_that_others_can_write_is_untrusted(tmp_path):

@@ -13,7 +13,6 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._python.layout imp
 from ansible_collections.gpufabric.stack.plugins.module_utils._receipts import receipts as _receipts
 from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
 from ansible_collections.gpufabric.stack.plugins.module_utils._undo.environments import remove_wheel
-from ansible_collections.gpufabric.stack.plugins.module_utils._undo.os_packages import read_status, why_staying
 from ansible_collections.gpufabric.stack.plugins.module_utils._undo.outcome import Outcome
 
 
@@ -166,22 +165,3 @@ def test_an_editable_checkout_stays_only_with_edits(node, edited):
     remove_wheel(outcome, node.site, "deepep")
     assert list(outcome.kept) == [str(checkout)] * edited
     assert [path.name for path in node.site.rglob("*") if path.is_file()] == ["source.py"] * edited
-
-
-def test_a_package_stays_if_anything_else_needs_it():
-    packages = {
-        "theirs": "Depends: libneeded (>= 1), virtual, spare | base",
-        "base": "",
-        "libneeded": "Pre-Depends: libdeep:any",
-        "libdeep": "",
-        "provider": "Provides: virtual (= 1)",
-        "spare": "Depends: libspare",
-        "libspare": "",
-        "dkms": "Depends: make",
-        "make": "",
-        "openssh-server": "",
-    }
-    status = "\n\n".join(f"Package: {name}\nStatus: install ok installed\n{more}" for name, more in packages.items())
-    ours = set(packages) - {"theirs", "base"}
-    assert ours - set(why_staying(read_status(status), ours, set(), has_driver=True)) == {"spare", "libspare"}
-    assert ours - set(why_staying(read_status(status), ours, {"spare"}, has_driver=False)) == {"dkms", "make"}

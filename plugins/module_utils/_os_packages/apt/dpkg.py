@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Iterable
 
-from .._base.files import read_text
+from ..._base.files import read_text
 
 DATABASE = Path("/var/lib/dpkg")
 _FIELD = re.compile(r"^(Package|Architecture|Status|Version|Config-Version): (.*)$", re.MULTILINE)

@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 from typing import Iterable
 
-from .._base.files import read_text
-from .._base.problem import Problem
-from .._base.process import run
-from .._runtime.context import Context
+from ..._base.files import read_text
+from ..._base.problem import Problem
+from ..._base.process import run
+from ..._runtime.context import Context
+from ..gpu_containers import exposed_to_reload
 from . import dpkg as _dpkg
-from .gpu_containers import exposed_to_reload
 
 _SCRIPTS = ("preinst", "postinst", "prerm", "postrm")
 # invoke-rc.d, update-rc.d and enabling a unit reload it too.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from .._base.files import read_json, remove, write_atomically
+from ..._base.files import read_json, remove, write_atomically
 from .dpkg import unfinished_packages, was_interrupted
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .._base.files import write_atomically
+from ..._base.files import write_atomically
 
 # Hooks of `apt-get update` rewrite the node's caches, and Ubuntu's fetch news.
 _HOOKS = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")

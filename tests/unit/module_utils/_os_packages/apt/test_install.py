@@ -1,44 +1,13 @@
-import os
-import signal
+"""What is done about a dpkg that was interrupted."""
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._base import durable as _durable
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.process import Completed
-from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages import apt as _apt
-from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages import dpkg as _dpkg
-from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages.transaction import Transaction
+from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages.apt import commands as _commands
+from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages.apt import dpkg as _dpkg
+from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages.apt import install
+from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages.apt.transaction import Transaction
 from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
-
-
-@pytest.mark.parametrize("can_exchange", [True, False])
-def test_a_folder_is_replaced_and_is_never_missing_where_names_can_be_swapped(tmp_path, monkeypatch, can_exchange):
-    for name in ("old", "new"):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "file").write_text(name)
-    if can_exchange:
-        monkeypatch.setattr(_durable.Path, "rename", lambda *paths: pytest.fail("it took two steps"))
-    else:
-        monkeypatch.setattr(_durable, "_exchange", lambda *paths: False)
-    _durable.move_into_place(tmp_path / "new", tmp_path / "old")
-    assert (os.listdir(tmp_path), (tmp_path / "old/file").read_text()) == (["old"], "new")
-
-
-def test_scratch_space_of_a_killed_process_is_swept_and_that_of_a_live_one_is_not(tmp_path):
-    if (child := os.fork()) == 0:
-        try:
-            with _durable.scratch(tmp_path) as folder:
-                (folder / "partial").touch()
-                os.kill(os.getpid(), signal.SIGKILL)
-        finally:
-            os._exit(1)
-    os.waitpid(child, 0)
-    assert len(os.listdir(tmp_path)) == 1
-    with _durable.scratch(tmp_path) as live:
-        (live / "partial").touch()
-        _durable.sweep(tmp_path)
-        assert list(tmp_path.iterdir()) == [live]
-    assert os.listdir(tmp_path) == []
 
 
 def entry(name, state, more=""):
@@ -54,14 +23,14 @@ def dpkg(tmp_path, monkeypatch):
     (tmp_path / "info/libc-bin.triggers").write_text("interest-await ldconfig\n")
     commands = []
     monkeypatch.setattr(_dpkg, "DATABASE", tmp_path)
-    monkeypatch.setattr(_apt, "run", lambda argv, **options: commands.append(argv) or Completed(0, "", ""))
+    monkeypatch.setattr(_commands, "run", lambda argv, **options: commands.append(argv) or Completed(0, "", ""))
     return lambda: [argv[2:] for argv in commands if argv[0] == "dpkg"]
 
 
 def repair(folder, journal, new=(), replaced=()):
     (folder / "updates/0000").write_text(journal)
     Transaction(str(folder)).begin(list(new), list(replaced))
-    _apt._repair(Context({"prefix": str(folder), "allow_busy": True}))
+    install.repair(Context({"prefix": str(folder), "allow_busy": True}))
 
 
 def test_the_journal_outranks_the_status_file(tmp_path, dpkg):

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 from ..._base.files import sha256_of
 from ..._base.problem import Problem
 from ..._base.process import Completed, run
-from ..._os_packages.apt import PROTECTED, apt_failure, apt_get
-from ..._os_packages.private_apt import private_apt
 from ..._runtime.context import Context
+from .commands import apt_failure, apt_get
+from .private_apt import private_apt
+from .simulation import PROTECTED
 
 _FIELDS = ("db:Status-Status", "Package", "source:Package", "Version", "Architecture", "Multi-Arch", "Provides")
 
@@ -61,11 +63,16 @@ class DebGatherer:
         status.write_text("".join(found.stanza() for found in given))
         return options
 
-    def gather(self, names: list[str], content: Path) -> None:
+    def gather(self, names: list[str], content: Path, or_paths: Sequence[str]) -> None:
         (content / "partial").mkdir(parents=True)
         outcome = self._download(names, content)
         if outcome.rc != 0:
-            raise apt_failure(names, outcome)
+            # The headers of a site's own kernel come from no package.
+            unknown = "Unable to locate package" in outcome.stderr
+            if not (unknown and or_paths and all(map(os.path.exists, or_paths))):
+                raise apt_failure(names, outcome)
+            (content / "Packages").touch()
+            return
         # Where a node needs a newer libc6, its libc6-dev must follow. Most nodes need none, so this may fail.
         gathered = {deb.name.partition("_")[0] for deb in content.glob("*.deb")}
         sources = {found.source for found in self._installed if found.name in gathered}
