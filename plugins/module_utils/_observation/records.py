@@ -12,7 +12,7 @@ from .._probes.records import PeerProbe
 
 
 class UndoneVersion(TypedDict):
-    digest: str
+    digest: str | None  # null for an upgrade that was rolled back before it had a receipt
     version: str
 
 

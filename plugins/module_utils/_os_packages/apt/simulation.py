@@ -33,7 +33,6 @@ def forbidden(operations: Sequence[Operation]) -> list[str]:
 
 def _is_harmful(operation: Operation) -> bool:
     # MLNX_OFED and DOCA reuse the distribution's package names, and mark only the version.
-    changes_kept = (
-        operation.package == _KEEP_AS_INSTALLED and bool(operation.old_version)
-    ) or "mlnx" in operation.old_version
-    return operation.verb in ("Remv", "Purg") or changes_kept or bool(PROTECTED.match(operation.package))
+    verb, package, old_version = operation
+    changes_kept = (package == _KEEP_AS_INSTALLED and bool(old_version)) or "mlnx" in old_version
+    return verb in ("Remv", "Purg") or changes_kept or bool(PROTECTED.match(package))
