@@ -7,6 +7,7 @@ import os
 import re
 from typing import Iterable, Iterator
 
+from .._base.versions import numbers, satisfies
 from .python_probe import normalize
 
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?([^;]*)(?:;(.*))?")
@@ -57,9 +58,7 @@ def _holds(marker: str, environment: dict[str, str]) -> bool:
         if relation.endswith("in"):
             return str((actual in value) == (relation == "in"))
         if variable.startswith("python"):
-            wanted = _numbers(value)
-            have = _numbers(actual)[: len(wanted)] if "*" in value else _numbers(actual)
-            return str(_ORDER[relation](have, wanted))
+            return str(satisfies(".".join(map(str, numbers(actual))), relation + value))
         return str(_ORDER[relation](actual, normalize(value) if variable == "extra" else value))
 
     def flat(terms: str) -> bool:
@@ -69,7 +68,3 @@ def _holds(marker: str, environment: dict[str, str]) -> bool:
     while groups:
         terms, groups = re.subn(r"\(([^()]*)\)", lambda group: f" {flat(group.group(1))} ", terms)
     return flat(terms)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"[0-9]{1,9}", version)]

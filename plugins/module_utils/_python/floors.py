@@ -10,6 +10,7 @@ from typing import Collection, Iterable, NamedTuple
 from .._base.files import read_json
 from .._base.problem import Problem
 from .._base.process import run
+from .._base.versions import is_older
 from .._facts.python_probe import normalize
 from .._facts.requirements import requirements
 from .layout import FOLDER
@@ -45,7 +46,7 @@ class Floor(NamedTuple):
     def unmet(self, version: str) -> bool:
         """Exact pins of torch and the like are the reason for leaving those out, so they do not count."""
         bounds = [bound for kind, bound in _BOUND.findall(self.specifier) if kind != "==" or self.replaceable]
-        return not _UNVERSIONED.match(version) and any(_release(version) < _release(bound) for bound in bounds)
+        return not _UNVERSIONED.match(version) and any(is_older(version, bound) for bound in bounds)
 
     def describe(self, version: str) -> str:
         return f"{self.by} {self.by_version} needs {self.name}{self.specifier}, and the environment has {version}"
@@ -105,9 +106,3 @@ def too_old(python: str, site_packages: str) -> list[str]:
     floors = [Floor(*floor) for note in notes for floor in note.get("floors", ())]
     names = {name for floor in floors for name in (floor.by, floor.name)}
     return sorted(Packages(python, names=names).unmet(floors).values()) if floors else []
-
-
-def _release(version: str) -> list[int]:
-    """Without what follows the numbers, since an image's 2.9.0a0 is meant as 2.9.0."""
-    numbers = re.search(r"\d+(\.\d+)*", version.rpartition("!")[2])
-    return [int(part) for part in re.sub(r"(\.0+)+$", "", numbers[0]).split(".")] if numbers else [0]

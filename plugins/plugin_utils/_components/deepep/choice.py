@@ -5,16 +5,23 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any
 
+from ....module_utils._components.deepep.consumers import (
+    Consumer,
+    consumers_of,
+    failing_calls,
+    installed_faults,
+    is_grace_blackwell,
+)
+from ....module_utils._components.deepep.pins import Preset
+from ....module_utils._components.deepep.presets import preset_named, preset_of_commit, preset_of_wheel
 from ..._config.pins import pins
 from ..._config.settings import SettingError
 from ..._config.versions import wheel_tags
 from ..._model.component import Conflict, Node, Provided
 from ..._recipes.python_package import foreign_names
 from ..._recipes.sources import Source, chosen_source, git_source
-from .consumers import Consumer, consumers_of, failing_calls, installed_faults, is_grace_blackwell
-from .presets import preset_named, preset_of_commit, preset_of_wheel
+from .pins import deepep_pins
 from .rules import check_versions
 
 # Each of these means nothing to a wheel, or to a DeepEP that is there already.
@@ -23,7 +30,7 @@ _FOR_A_BUILD = ("repo", "patches", "edits", "cpu_timeout", "build_env", "editabl
 
 @dataclass
 class Choice:
-    preset: dict[str, Any]
+    preset: Preset
     source: Source
     why: str = ""  # where the settings left it open
 
@@ -36,17 +43,17 @@ class Choice:
         return self.source.label if self.prebuilt else f"{self.preset['name']} {self.source.label}"
 
 
-def named_preset(node: Node) -> dict[str, Any] | None:
+def named_preset(node: Node) -> Preset | None:
     """The generation that the settings tell, by name or by a wheel's version."""
     name, wheel = node.settings["deepep_preset"], _named_wheel(node)
-    known = preset_of_wheel(*wheel) if wheel else None
-    return known if name == "auto" or (known and known["name"] == name) else preset_named(name)
+    known = preset_of_wheel(deepep_pins(), *wheel) if wheel else None
+    return known if name == "auto" or (known and known["name"] == name) else preset_named(deepep_pins(), name)
 
 
 def choose(node: Node) -> Choice:
     if source := _named_source(node):
         return _as_named(node, source)
-    consumers = consumers_of(node.facts)
+    consumers = consumers_of(deepep_pins(), node.facts)
     if preset := named_preset(node):
         return _pinned(node, preset["name"], consumers)
     if not any(node.settings[f"deepep_{name}"] for name in _FOR_A_BUILD):
@@ -62,10 +69,10 @@ def first_choice(node: Node) -> Choice | None:
     name = _hardware_preset(node) if name == "auto" else name
     source = _named_source(node)
     if source is None:
-        preset = preset_named(name)
+        preset = preset_named(deepep_pins(), name)
         source = _upstream(node, preset.get("first_version", preset["version"]))
-    choice = Choice(preset_named(name, source.identity), source)
-    return None if choice.prebuilt or _fails(choice, consumers_of(node.facts)) else choice
+    choice = Choice(preset_named(deepep_pins(), name, source.identity), source)
+    return None if choice.prebuilt or _fails(choice, consumers_of(deepep_pins(), node.facts)) else choice
 
 
 def _hardware_preset(node: Node) -> str:
@@ -112,19 +119,25 @@ def _index_wheel(node: Node, project: str, version: str) -> Source:
 
 
 def _as_named(node: Node, source: Source) -> Choice:
-    preset = named_preset(node) or preset_of_commit(source.identity) or preset_named(_hardware_preset(node))
-    return Choice({**preset, **pins("deepep")["commits"].get(source.identity, {})}, source)
+    preset = (
+        named_preset(node)
+        or preset_of_commit(deepep_pins(), source.identity)
+        or preset_named(deepep_pins(), _hardware_preset(node))
+    )
+    return Choice({**preset, **deepep_pins()["commits"].get(source.identity, {})}, source)
 
 
 def _pinned(node: Node, name: str, consumers: list[Consumer]) -> Choice:
-    preset = preset_named(name)
+    preset = preset_named(deepep_pins(), name)
     # Patches that name no commit were written for the one that was the default when they were.
     if "first_version" in preset and _is_patched(node):
-        first = Choice(preset_named(name, preset["first_version"]), _upstream(node, preset["first_version"]))
+        first = Choice(
+            preset_named(deepep_pins(), name, preset["first_version"]), _upstream(node, preset["first_version"])
+        )
         if not _fails(first, consumers) and not _obstacle(node, first):
             first.why = "patches and edits go to the first default commit unless deepep_version names another"
             return first
-    return Choice(preset_named(name, preset["version"]), _upstream(node, preset["version"]))
+    return Choice(preset_named(deepep_pins(), name, preset["version"]), _upstream(node, preset["version"]))
 
 
 def _is_patched(node: Node) -> bool:
@@ -148,7 +161,7 @@ def _leave_theirs_alone(node: Node, consumers: list[Consumer]) -> None:
         return
     package = python["packages"][theirs[0]]
     title = f"{theirs[0]} {package['version']}"
-    if fault := next(installed_faults(node.facts), None):
+    if fault := next(installed_faults(deepep_pins(), node.facts), None):
         remedy = "Set deepep_replace=true to replace it, or gpufabric_skip=deepep to keep it."
         raise Conflict("foreign_install", f"the environment has {title}, but {fault}", package["location"], remedy)
     raise Provided(f"the environment has its own {title}, which {_names(consumers)} can call")
@@ -158,7 +171,7 @@ def _consumers_wheel(node: Node, consumers: list[Consumer]) -> Choice | None:
     for consumer in consumers:
         project, specifier = consumer.wheel or ("", "")
         version = specifier.removeprefix("==")
-        if preset := preset_of_wheel(project, version):
+        if preset := preset_of_wheel(deepep_pins(), project, version):
             choice = Choice(preset, _index_wheel(node, project, version), f"{consumer.title} requires this wheel")
             if not _fails(choice, consumers):
                 return choice

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ....module_utils._components.deepep.pins import Preset
 from ....module_utils._python.layout import FOLDER
 from ..._config.pins import pins
 from ..._config.settings import SettingError
@@ -102,7 +103,7 @@ def _compiled(node: Node, choice: Choice, archs: list[str]) -> Artifact:
     )
 
 
-def _timeout_edits(node: Node, preset: dict[str, Any]) -> Iterator[dict[str, str]]:
+def _timeout_edits(node: Node, preset: Preset) -> Iterator[dict[str, str]]:
     timeout = node.settings["deepep_cpu_timeout"] or preset.get("cpu_timeout")
     if timeout and "cpu_timeout_macro" not in preset:
         instead = "jobs pass num_cpu_timeout_secs to EPBuffer"
@@ -113,7 +114,7 @@ def _timeout_edits(node: Node, preset: dict[str, Any]) -> Iterator[dict[str, str
         yield {"path": path, "find": f"#define {macro} {upstream}\n", "replace": f"#define {macro} {timeout}\n"}
 
 
-def _requirements(node: Node, preset: dict[str, Any]) -> Requirements:
+def _requirements(node: Node, preset: Preset) -> Requirements:
     build = {"cxx_standard": torch_cxx_standard(node.target_python["torch"]), **preset["build"]}
     return Requirements(
         **{**build, "headers": [*build["headers"], "Python.h"]},

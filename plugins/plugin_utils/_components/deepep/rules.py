@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from ....module_utils._base.finding import Finding
+from ....module_utils._components.deepep.consumers import consumers_of, failing_calls
+from ....module_utils._components.deepep.pins import Preset
+from ....module_utils._components.deepep.presets import preset_named
 from ..._config.pins import common_pins, pins
 from ..._config.settings import SettingError
 from ..._config.versions import is_specifier, major, satisfies, wheel_tags
@@ -13,13 +15,12 @@ from ..._model.component import Conflict, Node
 from ..._recipes.in_use import in_use
 from ..._recipes.python_package import require_torchs_nvshmem
 from ..._recipes.sources import Source
-from .consumers import consumers_of, failing_calls
-from .presets import preset_named
+from .pins import deepep_pins
 
 _LET_IT_CHOOSE = "let gpufabric choose: unset deepep_preset and the setting that names the source."
 
 
-def check_versions(node: Node, preset: dict[str, Any], source: Source) -> str | None:
+def check_versions(node: Node, preset: Preset, source: Source) -> str | None:
     """Returns the NVSHMEM that it must link, if any."""
     python, name = node.target_python, preset["name"]
     found = {
@@ -29,8 +30,8 @@ def check_versions(node: Node, preset: dict[str, Any], source: Source) -> str | 
         "kernel": node.kernel_version if node.facts["gpus"] else None,
     }
     for part, version in found.items():
-        if part in preset and version and not satisfies(version, f">={preset[part]}"):
-            summary = f"DeepEP {name} needs {part} {preset[part]} or later, and the node has {version}"
+        if (oldest := preset.get(part)) and version and not satisfies(version, f">={oldest}"):
+            summary = f"DeepEP {name} needs {part} {oldest} or later, and the node has {version}"
             raise Conflict(f"{part}_too_old", summary, "", f"Upgrade it, or {_LET_IT_CHOOSE}")
     nccl = python["nccl"]
     if "nccl" in preset and nccl and not satisfies(nccl["version"], f">={preset['nccl']}"):
@@ -40,7 +41,7 @@ def check_versions(node: Node, preset: dict[str, Any], source: Source) -> str | 
     return _check_nvshmem(node, preset, source) if "nvshmem" in preset else None
 
 
-def _check_nvshmem(node: Node, preset: dict[str, Any], source: Source) -> str:
+def _check_nvshmem(node: Node, preset: Preset, source: Source) -> str:
     version, override = require_torchs_nvshmem(node), node.settings["deepep_nvshmem_versions"]
     if override and not is_specifier(override):
         raise SettingError(f"deepep_nvshmem_versions must look like '>=3.5.19,<3.9', not {override!r}")
@@ -53,7 +54,7 @@ def _check_nvshmem(node: Node, preset: dict[str, Any], source: Source) -> str:
 
 
 def _way_out(node: Node, nvshmem: str) -> str:
-    if satisfies(nvshmem, preset_named("v1", pins("deepep")["presets"]["v1"]["version"])["nvshmem"]):
+    if satisfies(nvshmem, preset_named(deepep_pins(), "v1", pins("deepep")["presets"]["v1"]["version"])["nvshmem"]):
         return f"The default V1 works with it, so {_LET_IT_CHOOSE}"
     pin = common_pins("python")["torch"].get(
         major(node.target_python["torch"]["cuda"]), common_pins("python")["torch"][13]
@@ -85,10 +86,10 @@ def check_wheel(node: Node, source: Source) -> None:
         )
 
 
-def consumer_warnings(node: Node, preset: dict[str, Any], source: Source) -> Iterator[Finding]:
+def consumer_warnings(node: Node, preset: Preset, source: Source) -> Iterator[Finding]:
     if not in_use(node, "deepep"):
         return
-    consumers = consumers_of(node.facts)
+    consumers = consumers_of(deepep_pins(), node.facts)
     for call in failing_calls(consumers, preset.get("lacks", ())):
         summary = f"{call}, which DeepEP {preset['name']} {source.label} does not have"
         remedy = f"Name a DeepEP that has it, or {_LET_IT_CHOOSE}"

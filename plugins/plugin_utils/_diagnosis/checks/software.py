@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....module_utils._base.elf import Library
+from ....module_utils._components.deepep.consumers import consumers_of, installed_faults
+from ....module_utils._components.deepep.presets import preset_of_commit, preset_of_wheel
 from ....module_utils._python.layout import FOLDER
-from ..._components.deepep.consumers import consumers_of, installed_faults
-from ..._components.deepep.presets import preset_of_commit, preset_of_wheel
+from ..._components.deepep.pins import deepep_pins
 from ..._config.pins import pins
 from ..._config.versions import satisfies
 from .base import Subject, check, declare
@@ -85,9 +86,9 @@ def _nvshmem_for(distribution: str, version: str) -> str | None:
     """Known for SGLang's wheels and the pinned commits only. A build from source ends its version with the commit."""
     data, preset = pins("deepep"), None
     if distribution in data["wheel_versions"]:
-        preset = preset_of_wheel(distribution, version)
+        preset = preset_of_wheel(deepep_pins(), distribution, version)
     elif distribution in data["distributions"]:
-        preset = preset_of_commit(version.partition("+")[2])
+        preset = preset_of_commit(deepep_pins(), version.partition("+")[2])
     return preset.get("nvshmem") if preset else None
 
 
@@ -132,8 +133,8 @@ def _deepep_wheel_unproven(node: Subject) -> Iterator[str]:
     "Unset the deepep_ settings that name a source or a preset, set deepep_replace=true, and run site.yml.",
 )
 def _deepep_unfit(node: Subject) -> Iterator[str]:
-    if deepep(node) and consumers_of(node.facts):
-        yield from installed_faults(node.facts)
+    if deepep(node) and consumers_of(deepep_pins(), node.facts):
+        yield from installed_faults(deepep_pins(), node.facts)
 
 
 @check(
