@@ -32,7 +32,7 @@ def consumers_of(pins: Pins, facts: Facts) -> list[Consumer]:
             calls = {**known["calls"], **(known.get("calls_on_grace_blackwell", {}) if on_fabric else {})}
             wheel = next(((own, requires[own]) for own in pins["distributions"] if own in requires), None)
             # Its wheel is built for its own torch.
-            loads = satisfies(torch["version"], requires.get("torch", "")) and cuda == pins["wheels_cuda"]
+            loads = satisfies(torch["version"] or "", requires.get("torch", "")) and cuda == pins["wheels_cuda"]
             title, prefers = f"{known['title']} {version}", _since(version, known.get("prefers", {}))
             consumers.append(Consumer(title, _since(version, calls), prefers, wheel if loads else None))
     return consumers
@@ -61,7 +61,7 @@ def installed_faults(pins: Pins, facts: Facts) -> Iterator[str]:
         absent = {name for consumer in consumers for name in consumer.calls} - set(interface)
         yield from (f"{call}, which this DeepEP lacks" for call in failing_calls(consumers, absent))
     for name in pins["distributions"]:
-        if (torch := python["torch"]) and (package := python["packages"].get(name)):
+        if (torch := python["torch"]) and torch["version"] and (package := python["packages"].get(name)):
             pin = package.get("requires", {}).get("torch", "")
             if not satisfies(torch["version"], pin):
                 yield f"{name} was made for torch{pin}, and the environment has torch {torch['version']}"
