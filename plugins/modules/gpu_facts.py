@@ -82,7 +82,9 @@ def main() -> None:
         supports_check_mode=True,
     )
     if not os.path.isdir(module.params["sysroot"] or ""):
-        module.fail_json(msg=f"sysroot {module.params['sysroot']!r} is not a folder")
+        module.fail_json(
+            msg=f"sysroot {module.params['sysroot']!r} is not a folder; give the root of a saved tree, or leave it out"
+        )
     if not 0 < (module.params["timeout"] or 0) <= 3600:
         module.fail_json(msg=f"timeout is {module.params['timeout']}; give more than 0 and at most 3600 seconds")
     module.exit_json(changed=False, ansible_facts={"gpufabric": collect(**module.params)})

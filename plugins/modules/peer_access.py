@@ -140,6 +140,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._checks.peer_findings import judge_peers, summarize
 from ..module_utils._facts.busy import read_busy
 from ..module_utils._facts.collect import is_rocm
+from ..module_utils._facts.records import Busy
 from ..module_utils._probes.peers import probe_peers
 
 
@@ -160,17 +161,19 @@ def main() -> None:
         module.fail_json(msg=f"timeout must be 1 to 3600 seconds, not {options['timeout']}")
     if options["toolkit_version"] and not re.fullmatch(r"\d+(\.\d+)*", options["toolkit_version"].strip()):
         module.fail_json(msg=f"toolkit_version must look like 13.0, not {options['toolkit_version']!r}")
-    busy = {"state": False, "reasons": []} if options.pop("allow_busy") else read_busy(timeout=options["timeout"] / 2)
-    platform = "rocm" if is_rocm(options["timeout"] / 4) else "cuda"
-    result = probe_peers(platform=platform, move_data=busy["state"] is False, **options)
-    findings, not_tested = judge_peers(result)
-    result.update(changed=False, findings=findings, not_tested=not_tested, busy_reasons=busy["reasons"])
+    busy: Busy = (
+        {"state": False, "reasons": []} if options.pop("allow_busy") else read_busy(timeout=options["timeout"] / 2)
+    )
+    rocm = is_rocm(options["timeout"] / 4)
+    probe = probe_peers(platform="rocm" if rocm else "cuda", move_data=busy["state"] is False, **options)
+    findings, not_tested = judge_peers(probe)
+    result = dict(probe, changed=False, findings=findings, not_tested=not_tested, busy_reasons=busy["reasons"])
     errors = [
         f"{each['summary']} ({each['evidence']}). {each['remedy']}" for each in findings if each["severity"] == "error"
     ]
     if errors:
         module.fail_json(msg=" ".join(errors), **result)
-    module.exit_json(msg=summarize(result), **result)
+    module.exit_json(msg=summarize(probe), **result)
 
 
 if __name__ == "__main__":

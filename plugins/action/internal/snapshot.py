@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 from urllib.parse import quote
 
+from ...module_utils._operations.snapshot import Snapshot
 from ...plugin_utils._actions.base import Action
-from ...plugin_utils._model.component import GARBLED
+from ...plugin_utils._model.validation import validated
 from ...plugin_utils._report.summary import printable
 from ...plugin_utils._store.snapshot_tree import write_tree
 
@@ -21,7 +22,7 @@ class ActionModule(Action):
         tree = self.report_folder() / "snapshots" / ("%2E" if name == "." else name)
         try:
             if not self._task.check_mode:
-                write_tree(reply["answer"], tree)
-        except (*GARBLED, OSError) as error:
+                write_tree(validated(Snapshot, reply["answer"]), tree)
+        except (ValueError, OSError) as error:
             return {"failed": True, "msg": printable(f"The snapshot cannot be saved: {error}")}
         return {"path": str(tree.absolute()), "_ansible_verbose_always": True}

@@ -21,3 +21,15 @@ class Form(NamedTuple):
 
 Commit = Annotated[str, Form("a commit", r"[0-9a-f]{40}")]
 Sha256 = Annotated[str, Form("a sha256", r"[0-9a-f]{64}")]
+AbsolutePath = Annotated[str, Form("an absolute path", r"/[^\x00]*")]
+Arch = Annotated[str, Form("an arch such as sm_90 or gfx942", r"sm_\d{2,4}[a-z]?|gfx[0-9a-f]+")]
+Capability = Annotated[str, Form("a compute capability such as 9.0a", r"\d{1,3}\.\d[a-z]?")]
+
+# As in PEP 440, so that the controller can compare it.
+VERSION = (
+    r"(?i:v?(\d{1,40}!)?\d{1,40}(\.\d{1,40})*"
+    r"([-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?\d{0,40})?"
+    r"(-\d{1,40}|[-_.]?(post|rev|r)[-_.]?\d{0,40})?([-_.]?dev[-_.]?\d{0,40})?"
+    r"(\+[a-z0-9]{1,200}([-_.][a-z0-9]{1,200})*)?)"
+)
+Version = Annotated[str, Form("a version", VERSION)]

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
 from .gpu_models import AMD, model_of
 from .pci import DEVICES, BusGpu, find_lost, numa_node
+from .records import Driver, Gpu, Hardware
 
 _MODULE_VERSION = "/sys/module/amdgpu/version"
 
@@ -20,7 +19,7 @@ def gfx_name(target_version: int) -> str:
     return f"gfx{target_version // 10000}{target_version // 100 % 100:x}{target_version % 100:x}"
 
 
-def read_rocm_hardware(root: Sysroot, bus: list[BusGpu], container: bool, unknown: Unknown) -> dict[str, Any] | None:
+def read_rocm_hardware(root: Sysroot, bus: list[BusGpu], container: bool, unknown: Unknown) -> Hardware | None:
     kfd = kfd_folder(root)
     nodes, unreadable = gpu_nodes(root, kfd) if kfd else ({}, [])
     # The firmware's or the desktop's display adapter does not make a ROCm node.
@@ -75,7 +74,7 @@ def card_of(name: str, node: dict[str, int], on_bus: set[str]) -> str:
     return function if function in on_bus else f"{slot}.0"
 
 
-def _gpu(root: Sysroot, index: int, key: str, properties: dict[str, int]) -> dict[str, Any]:
+def _gpu(root: Sysroot, index: int, key: str, properties: dict[str, int]) -> Gpu:
     pci = key if ":" in key else None
     name, arch = model_of(AMD, properties.get("device_id"))
     target, unique = properties.get("gfx_target_version"), properties.get("unique_id")
@@ -90,13 +89,16 @@ def _gpu(root: Sysroot, index: int, key: str, properties: dict[str, int]) -> dic
     }
 
 
-def _driver(root: Sysroot, has_kfd: bool, unknown: Unknown) -> dict[str, Any]:
+def _driver(root: Sysroot, has_kfd: bool, unknown: Unknown) -> Driver:
     version = first_match(r"^(\d[\w.-]*)$", root.text(_MODULE_VERSION))
     if version is None:
         unknown["driver.version"] = f"{root.why(_MODULE_VERSION)} (the kernel's own amdgpu states no version)"
     return {
         "version": version,
         "flavor": "amdgpu",
-        **dict.fromkeys(("cuda", "ibgda_options", "params", "library_version")),
+        "cuda": None,
+        "ibgda_options": None,
+        "params": None,
+        "library_version": None,
         "error": None if has_kfd else {"kind": "not_loaded", "message": "amdgpu is loaded, but KFD does not answer"},
     }

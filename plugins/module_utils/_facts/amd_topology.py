@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._base.sysroot import Sysroot, first_match, parse_fields
 from .amd import card_of, gpu_nodes, kfd_folder
 from .pci import DEVICES, scan_gpus
+from .records import AmdCard
 
 _XGMI = "11"  # a link's type in KFD
 
 
-def read_cards(root: Sysroot) -> list[dict[str, Any]]:
+def read_cards(root: Sysroot) -> list[AmdCard]:
     """One entry for each card that KFD shows, in the order of the fact gpus."""
     kfd = kfd_folder(root)
     nodes = gpu_nodes(root, kfd)[0] if kfd else {}
     on_bus = {gpu.pci for gpu in scan_gpus(root)}
     owners = {name: card_of(name, node, on_bus) for name, node in nodes.items()}
     cards = list(dict.fromkeys(owners.values()))
-    found = []
+    found: list[AmdCard] = []
     for index, card in enumerate(cards):
         own = [name for name in nodes if owners[name] == card]
         linked = {owners.get(peer) for name in own for peer in _xgmi_peers(root, f"{kfd}/topology/nodes/{name}")}

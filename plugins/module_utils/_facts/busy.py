@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._base.guard import guarded
 from .._base.sysroot import Sysroot, Unknown, first_match
 from .._gpu.inventory import read_nvidia
+from .._gpu.records import Inventory
 from .amd import kfd_folder
 from .nvidia import driver_loaded, nvml_failure
+from .records import Busy, Scheduler, Workload
 
 # As the kernel names them, cut to 15 characters. The first is both the MPS server and its control daemon.
 _GPU_DAEMONS = (
@@ -20,17 +20,17 @@ _GPU_DAEMONS = (
     "nvidia-imex",
     "rdcd",
 )
-_SCHEDULERS = {"slurm": ("slurmd", "slurmstepd"), "kubernetes": ("kubelet",)}
+_SCHEDULERS: dict[Scheduler, tuple[str, ...]] = {"slurm": ("slurmd", "slurmstepd"), "kubernetes": ("kubelet",)}
 
 
-def read_busy(timeout: float = 20) -> dict[str, Any]:
+def read_busy(timeout: float = 20) -> Busy:
     return read_workload(Sysroot(), read_nvidia(timeout), timeout, {})["busy"]
 
 
-def read_workload(root: Sysroot, nvml: dict[str, Any] | None, timeout: float, unknown: Unknown) -> dict[str, Any]:
+def read_workload(root: Sysroot, nvml: Inventory | None, timeout: float, unknown: Unknown) -> Workload:
     """The facts busy and scheduler."""
 
-    def read(reasons: Unknown) -> dict[str, Any]:
+    def read(reasons: Unknown) -> Workload:
         names = _process_names(root)
         return {"busy": _busy(root, nvml, names, reasons), "scheduler": _scheduler(root, names)}
 
@@ -46,7 +46,7 @@ def _process_names(root: Sysroot) -> dict[str, str]:
     return {pid: name for pid, name in names.items() if name}
 
 
-def _scheduler(root: Sysroot, names: dict[str, str]) -> str | None:
+def _scheduler(root: Sysroot, names: dict[str, str]) -> Scheduler | None:
     """An enabled daemon counts too: a node stays the scheduler's while it is drained and stopped."""
     for scheduler, daemons in _SCHEDULERS.items():
         enabled = root.link_name(f"/etc/systemd/system/multi-user.target.wants/{daemons[0]}.service")
@@ -55,7 +55,7 @@ def _scheduler(root: Sysroot, names: dict[str, str]) -> str | None:
     return None
 
 
-def _busy(root: Sysroot, nvml: dict[str, Any] | None, names: dict[str, str], unknown: Unknown) -> dict[str, Any]:
+def _busy(root: Sysroot, nvml: Inventory | None, names: dict[str, str], unknown: Unknown) -> Busy:
     doubts: list[str] = []
     reasons = [
         f"process {pid}{f' ({names[pid]})' if pid in names else ''} uses {what}"
@@ -71,15 +71,16 @@ def _busy(root: Sysroot, nvml: dict[str, Any] | None, names: dict[str, str], unk
     return {"state": None, "reasons": doubts}
 
 
-def _nvidia_users(root: Sysroot, nvml: dict[str, Any] | None, doubts: list[str]) -> list[tuple[str, str]]:
+def _nvidia_users(root: Sysroot, nvml: Inventory | None, doubts: list[str]) -> list[tuple[str, str]]:
     failure = nvml_failure(nvml)
     if nvml is None or failure:
         # Without a driver nothing can be using a GPU.
         if driver_loaded(root, nvml):
             doubts.append(f"the GPUs' processes could not be listed: {failure}")
         return []
-    silent = [*nvml["unreachable"], *(gpu for gpu in nvml["gpus"] if gpu["processes"] is None)]
-    doubts += [f"the processes of GPU {gpu['index']} could not be listed" for gpu in silent]
+    silent = [gpu["index"] for gpu in nvml["unreachable"]]
+    silent += [gpu["index"] for gpu in nvml["gpus"] if gpu["processes"] is None]
+    doubts += [f"the processes of GPU {index} could not be listed" for index in silent]
     return [(str(pid), f"GPU {gpu['index']}") for gpu in nvml["gpus"] for pid in gpu["processes"] or []]
 
 

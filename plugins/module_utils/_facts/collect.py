@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._base.guard import guarded
 from .._base.sysroot import Sysroot, Unknown
 from .._gpu.inventory import read_nvidia
+from .._gpu.records import Inventory
 from .amd import read_rocm_hardware
 from .amd_topology import read_cards
 from .busy import read_workload
@@ -18,7 +17,8 @@ from .nvidia import read_cuda_hardware
 from .pci import scan_gpus
 from .python_env import read_python
 from .rdma import read_rdma
-from .system import OS_KEYS, read_os
+from .records import Amd, Facts, Hardware, Python, Rdma, Toolkits
+from .system import read_os, unknown_os
 from .toolkits import read_toolkits
 
 FACT_NAMES = (
@@ -34,12 +34,12 @@ def collect(
     cuda_home: str | None = None,
     rocm_home: str | None = None,
     timeout: float = 20,
-) -> dict[str, Any]:
+) -> Facts:
     """Never raises. The timeout holds for each part, not for the whole."""
     root = Sysroot(sysroot) if isinstance(sysroot, str) else sysroot
     unknown: Unknown = {}
     nvml = read_nvidia(timeout, health=True) if root.live else None
-    system = guarded("os", lambda why: read_os(root, why), dict.fromkeys(OS_KEYS), timeout, unknown)
+    system = guarded("os", lambda why: read_os(root, why), unknown_os(), timeout, unknown)
     container = bool(system["container"])
     hardware = guarded("gpus", lambda why: _hardware(root, nvml, container, why), None, timeout, unknown)
     if hardware is None:
@@ -52,32 +52,40 @@ def collect(
     toolkits = guarded(
         "toolkit",
         lambda why: read_toolkits(root, hardware["platform"], {"cuda": cuda_home, "rocm": rocm_home}, timeout, why),
-        {"toolkit": None, "toolkits": []},
+        Toolkits(toolkit=None, toolkits=[]),
         2 * timeout,  # One hung compiler must not hide the other toolkits.
         unknown,
     )
-    no_rdma: dict[str, Any] = {"stack": None, "stack_version": None, "ports": []}
+    no_rdma: Rdma = {"stack": None, "stack_version": None, "ports": []}
     environment = _python(root, python, timeout, unknown)
     amd = None
     if hardware["platform"] == "rocm":
         amd = guarded("amd", lambda why: _amd(root, environment, why), None, timeout, unknown)
-    facts = {
+    workload = read_workload(root, nvml, timeout, unknown)
+    facts: Facts = {
         "os": system,
-        **hardware,
-        **toolkits,
+        "platform": hardware["platform"],
+        "gpus": hardware["gpus"],
+        "lost_gpus": hardware["lost_gpus"],
+        "driver": hardware["driver"],
+        "toolkit": toolkits["toolkit"],
+        "toolkits": toolkits["toolkits"],
         "amd": amd,
         "python": environment,
         "rdma": guarded("rdma", lambda why: read_rdma(root, hardware["gpus"], why), no_rdma, timeout, unknown),
-        **read_workload(root, nvml, timeout, unknown),
-    }
-    return {
-        **facts,
-        "gpu_health": guarded(
-            "gpu_health", lambda why: read_gpu_health(root, facts, nvml, why), None, timeout, unknown
-        ),
-        "host_health": guarded("host_health", lambda why: read_host_health(root, facts, why), None, timeout, unknown),
+        "busy": workload["busy"],
+        "scheduler": workload["scheduler"],
+        "gpu_health": None,
+        "host_health": None,
         "unknown": unknown,
     }
+    facts["gpu_health"] = guarded(
+        "gpu_health", lambda why: read_gpu_health(root, facts, nvml, why), None, timeout, unknown
+    )
+    facts["host_health"] = guarded(
+        "host_health", lambda why: read_host_health(root, facts, why), None, timeout, unknown
+    )
+    return facts
 
 
 def is_rocm(timeout: float) -> bool:
@@ -91,18 +99,18 @@ def is_rocm(timeout: float) -> bool:
     return bool(guarded("platform", read, root.exists("/sys/module/amdgpu"), timeout, {}))
 
 
-def _amd(root: Sysroot, python: dict[str, Any] | None, unknown: Unknown) -> dict[str, Any]:
+def _amd(root: Sysroot, python: Python | None, unknown: Unknown) -> Amd:
     cards = read_cards(root)
     if not root.live:
         unknown["amd.access"] = "users are not looked up under a sysroot"
     return {"cards": cards, "access": read_access(job_user(python), device_files(cards)) if root.live else None}
 
 
-def _no_hardware() -> dict[str, Any]:
+def _no_hardware() -> Hardware:
     return {"platform": "none", "gpus": [], "lost_gpus": [], "driver": None}
 
 
-def _hardware(root: Sysroot, nvml: dict[str, Any] | None, container: bool, unknown: Unknown) -> dict[str, Any]:
+def _hardware(root: Sysroot, nvml: Inventory | None, container: bool, unknown: Unknown) -> Hardware:
     bus = scan_gpus(root)
     cuda_unknown: Unknown = {}
     rocm_unknown: Unknown = {}
@@ -117,7 +125,7 @@ def _hardware(root: Sysroot, nvml: dict[str, Any] | None, container: bool, unkno
     return rocm or _no_hardware()
 
 
-def _python(root: Sysroot, executable: str | None, timeout: float, unknown: Unknown) -> dict[str, Any] | None:
+def _python(root: Sysroot, executable: str | None, timeout: float, unknown: Unknown) -> Python | None:
     if not executable:
         return None
     if not root.live:

@@ -5,16 +5,16 @@ from __future__ import annotations
 import ast
 import os
 from pathlib import Path
-from typing import Any
 
 from .._base.elf import read_library
 from .._base.sysroot import Sysroot, first_match
+from .records import DeepEp, LinkedNvshmem
 
 _NVSHMEM = "libnvshmem_host.so.3"
 _VERSION_HEADERS = ("non_abi/nvshmem_version.h", "nvshmem_version.h")
 
 
-def read_extension(path: str, package: str) -> dict[str, Any]:
+def read_extension(path: str, package: str) -> DeepEp:
     """package is the folder of deep_ep. Raises Problem or OSError."""
     library = read_library(Path(path))
     folders = [folder.replace("$ORIGIN", os.path.dirname(path)) for folder in library.search_path]
@@ -51,14 +51,16 @@ def _buffer_parameters(file: Path) -> set[str]:
     return {"*"}
 
 
-def _linked_nvshmem(root: Sysroot, folders: list[str]) -> dict[str, str | None] | None:
+def _linked_nvshmem(root: Sysroot, folders: list[str]) -> LinkedNvshmem | None:
     """DeepEP's build puts the NVSHMEM that it compiled against on the extension's search path."""
     folder = next((folder for folder in folders if root.exists(f"{folder}/{_NVSHMEM}")), None)
     if folder is None:
         return None
     header = "\n".join(root.text(f"{folder}/../include/{name}") or "" for name in _VERSION_HEADERS)
-    parts = [first_match(rf"^#define NVSHMEM_VENDOR_{p}_VERSION (\d+)", header) for p in ("MAJOR", "MINOR", "PATCH")]
-    named = first_match(r"\.so\.(\d+\.\d+\.\d+)$", root.real(f"{folder}/{_NVSHMEM}"))
+    parts = [
+        first_match(rf"^#define NVSHMEM_VENDOR_{p}_VERSION (\d{{1,9}})\b", header) for p in ("MAJOR", "MINOR", "PATCH")
+    ]
+    named = first_match(r"\.so\.(\d{1,9}\.\d{1,9}\.\d{1,9})$", root.real(f"{folder}/{_NVSHMEM}"))
     return {
         "path": os.path.normpath(folder),
         "version": named or (".".join(filter(None, parts)) if all(parts) else None),

@@ -6,9 +6,9 @@ import contextlib
 import os
 import pwd
 import stat
-from typing import Any
 
 from .._base.sysroot import to_int
+from .records import AmdCard, DeniedDevice, DeviceAccess, Python
 
 _READ_WRITE = 0o6
 
@@ -19,17 +19,17 @@ def may_open(uid: int, groups: set[int], *, owner: int, group: int, mode: int) -
     return uid == 0 or mode >> shift & _READ_WRITE == _READ_WRITE
 
 
-def job_user(python: dict[str, Any] | None) -> int:
+def job_user(python: Python | None) -> int:
     """The ordinary user who owns the target Python, else the one who logged in."""
     login = to_int(os.environ.get("SUDO_UID")) if os.geteuid() == 0 else None
-    return (python or {}).get("uid") or login or os.geteuid()
+    return (python["uid"] if python else None) or login or os.geteuid()
 
 
-def device_files(cards: list[dict[str, Any]]) -> list[str]:
+def device_files(cards: list[AmdCard]) -> list[str]:
     return ["/dev/kfd", *(path for card in cards for path in card["render_nodes"])]
 
 
-def read_access(uid: int, paths: list[str]) -> dict[str, Any]:
+def read_access(uid: int, paths: list[str]) -> DeviceAccess:
     name, groups = str(uid), {os.getegid(), *os.getgroups()} if uid == os.geteuid() else set()
     with contextlib.suppress(KeyError, OverflowError):
         account = pwd.getpwuid(uid)
@@ -43,11 +43,11 @@ def read_access(uid: int, paths: list[str]) -> dict[str, Any]:
             missing.append(path)
             continue
         if not may_open(uid, groups, owner=info.st_uid, group=info.st_gid, mode=info.st_mode) and not _has_acl(path):
-            denied.append({"path": path, "gid": info.st_gid, "mode": f"{stat.S_IMODE(info.st_mode):04o}"})
+            denied.append(DeniedDevice(path=path, gid=info.st_gid, mode=f"{stat.S_IMODE(info.st_mode):04o}"))
     return {"user": name, "denied": denied, "missing": missing}
 
 
-def describe_denied(denied: list[dict[str, Any]]) -> str:
+def describe_denied(denied: list[DeniedDevice]) -> str:
     by_rule: dict[str, list[str]] = {}
     for device in denied:
         by_rule.setdefault(f"group {device['gid']}, mode {device['mode']}", []).append(device["path"])

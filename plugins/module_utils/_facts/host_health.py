@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from .._base.sysroot import Sysroot, Unknown, first_match, to_int
 from .._kernel.gdrdrv_node import PATH as GDRDRV
 from .memlock import read_container_memlock, read_ssh_memlock
 from .rdma import LIBRARY_FOLDERS, port_name, read_gid
+from .records import Facts, HostHealth, JobVariable, Port
 
 GID_VARIABLES = ("NCCL_IB_GID_INDEX", "NVSHMEM_IB_GID_INDEX")
 HCA_VARIABLES = ("NCCL_IB_HCA", "NVSHMEM_HCA_LIST")
@@ -19,7 +19,7 @@ _PROVIDERS = {"mlx5_core": "mlx5", "mlx4_core": "mlx4", "efa": "efa", "bnxt_en":
 _MEMORY_PEERS = "/sys/kernel/mm/memory_peers"
 
 
-def read_host_health(root: Sysroot, facts: dict[str, Any], unknown: Unknown) -> dict[str, Any]:
+def read_host_health(root: Sysroot, facts: Facts, unknown: Unknown) -> HostHealth:
     ports = facts["rdma"]["ports"]
     read_memlock = read_container_memlock if facts["os"]["container"] else read_ssh_memlock
     return {
@@ -44,7 +44,7 @@ def _gdrdrv_fault(root: Sysroot) -> str | None:
     return f"{GDRDRV} is not the character device with major {major}"
 
 
-def _missing_providers(root: Sysroot, ports: list[dict[str, Any]], unknown: Unknown) -> dict[str, str] | None:
+def _missing_providers(root: Sysroot, ports: list[Port], unknown: Unknown) -> dict[str, str] | None:
     """For each kernel driver in use, the file that libibverbs lacks for it. None without libibverbs."""
     folder = next((folder for folder in LIBRARY_FOLDERS if root.exists(f"{folder}/libibverbs.so.1")), None)
     if folder is None or not ports:
@@ -55,7 +55,7 @@ def _missing_providers(root: Sysroot, ports: list[dict[str, Any]], unknown: Unkn
         unknown["host_health.missing_providers"] = root.why(path)
         return None
     missing = {}
-    for driver in {port["driver"] for port in ports} & set(_PROVIDERS):
+    for driver in set(_PROVIDERS).intersection(port["driver"] for port in ports):
         name = _PROVIDERS[driver]
         if f"{name}.driver" not in configured:
             missing[driver] = f"{drivers}/{name}.driver"
@@ -64,9 +64,9 @@ def _missing_providers(root: Sysroot, ports: list[dict[str, Any]], unknown: Unkn
     return missing
 
 
-def _variables(root: Sysroot, ports: list[dict[str, Any]], unknown: Unknown) -> dict[str, dict[str, Any]]:
+def _variables(root: Sysroot, ports: list[Port], unknown: Unknown) -> dict[str, JobVariable]:
     """The choices of ports and GIDs that are fixed for every job. The files' other lines may hold secrets."""
-    found: dict[str, dict[str, Any]] = {}
+    found: dict[str, JobVariable] = {}
     wanted = rf"^[ \t]*(?:export +)?({'|'.join((*GID_VARIABLES, *HCA_VARIABLES, NIC_MAPPING))})=(.*)"
     for path, prefix in _VARIABLE_FILES.items():
         for name, value in re.findall(wanted, root.text(path) or "", re.MULTILINE):

@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from .._base.sysroot import Sysroot, first_match, to_int
+from .records import Memlock
 
 _AMPLE = 1 << 30  # the defaults are 64 KiB and 8 MiB
 _CAP_IPC_LOCK = 1 << 14
 
 
-def read_container_memlock(root: Sysroot) -> dict[str, Any] | None:
+def read_container_memlock(root: Sysroot) -> Memlock | None:
     """None unless it is known to be small. A process with CAP_IPC_LOCK is not held to it."""
     capabilities = to_int(first_match(r"^CapEff:\s*(\w+)", root.text("/proc/1/status")), 16)
     return None if capabilities is None or capabilities & _CAP_IPC_LOCK else _small_limit(root, "1")
 
 
-def read_ssh_memlock(root: Sysroot) -> dict[str, Any] | None:
+def read_ssh_memlock(root: Sysroot) -> Memlock | None:
     """None unless every open session has a small limit, and PAM would give a new one no more."""
     limits = [_small_limit(root, pid) for pid in root.names("/proc") or () if _is_ssh_session(root, pid)]
-    if not limits or not all(limits):
+    first = limits[0] if limits else None
+    if first is None or not all(limits):
         return None
     raised = _raised_in(root)
     if raised and _uses_pam(root):
         return None
-    return {**(limits[0] or {}), "ignored": raised}
+    return {**first, "ignored": raised}
 
 
 def _is_ssh_session(root: Sysroot, pid: str) -> bool:
@@ -35,7 +36,7 @@ def _is_ssh_session(root: Sysroot, pid: str) -> bool:
     return bool(re.match(r"sshd(-session)?: \S+@", root.text(f"/proc/{pid}/cmdline", 256) or ""))
 
 
-def _small_limit(root: Sysroot, pid: str) -> dict[str, Any] | None:
+def _small_limit(root: Sysroot, pid: str) -> Memlock | None:
     path = f"/proc/{pid}/limits"
     soft = to_int(first_match(r"^Max locked memory +(\d+)", root.text(path)))
     return {"path": path, "bytes": soft} if soft is not None and soft < _AMPLE else None

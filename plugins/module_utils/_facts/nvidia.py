@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
 
 from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
+from .._gpu.records import Inventory
 from .gpu_models import NVIDIA, model_of
 from .pci import ADDRESS, BusGpu, find_lost, numa_node
+from .records import Driver, DriverFlavor, Gpu, Hardware, LostGpu
 
 _PROC = "/proc/driver/nvidia"
 _LIBRARY_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/local/nvidia/lib64")
@@ -17,7 +18,7 @@ _VERSION = r"(\d{3,}\.\d+(?:\.\d+)?)"
 _NO_DRIVER = ("no_library", "not_loaded")
 
 
-def driver_loaded(root: Sysroot, nvml: dict[str, Any] | None) -> bool:
+def driver_loaded(root: Sysroot, nvml: Inventory | None) -> bool:
     if root.exists(_PROC) or root.exists("/sys/module/nvidia"):
         return True
     if nvml is None:
@@ -25,7 +26,7 @@ def driver_loaded(root: Sysroot, nvml: dict[str, Any] | None) -> bool:
     return nvml["error"]["kind"] not in _NO_DRIVER if nvml["error"] else bool(nvml["gpus"] or nvml["unreachable"])
 
 
-def nvml_failure(nvml: dict[str, Any] | None) -> str | None:
+def nvml_failure(nvml: Inventory | None) -> str | None:
     """Why NVML gave no answer. It is None, and so not asked, under a sysroot."""
     if nvml is None:
         return "no GPU library is called under a sysroot"
@@ -33,8 +34,8 @@ def nvml_failure(nvml: dict[str, Any] | None) -> str | None:
 
 
 def read_cuda_hardware(
-    root: Sysroot, bus: list[BusGpu], nvml: dict[str, Any] | None, container: bool, unknown: Unknown
-) -> dict[str, Any] | None:
+    root: Sysroot, bus: list[BusGpu], nvml: Inventory | None, container: bool, unknown: Unknown
+) -> Hardware | None:
     loaded = driver_loaded(root, nvml)
     if not loaded and not bus:
         return None
@@ -50,22 +51,25 @@ def read_cuda_hardware(
             if gpu[key] is None:
                 unlisted = "; its PCI id is not one of a known model" if failure and key in ("name", "arch") else ""
                 unknown[f"gpus.{position}.{key}"] = (failure or "NVML did not tell") + unlisted
-    installed = nvml is not None and (nvml["error"] or {}).get("kind") != "no_library"
+    installed = nvml is not None and not (nvml["error"] and nvml["error"]["kind"] == "no_library")
     driver = _driver(root, nvml, unknown) if loaded or installed else None
     return {"platform": "cuda", "gpus": gpus, "lost_gpus": lost, "driver": driver}
 
 
-def _from_nvml(
-    root: Sysroot, bus: list[BusGpu], nvml: dict[str, Any], container: bool
-) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    gpus = [
+def _from_nvml(root: Sysroot, bus: list[BusGpu], nvml: Inventory, container: bool) -> tuple[list[Gpu], list[LostGpu]]:
+    gpus: list[Gpu] = [
         {
-            **{key: gpu[key] for key in ("index", "name", "pci", "arch", "uuid", "mig")},
+            "index": gpu["index"],
+            "name": gpu["name"],
+            "pci": gpu["pci"],
+            "arch": gpu["arch"],
+            "uuid": gpu["uuid"],
+            "mig": gpu["mig"],
             "numa": numa_node(root, gpu["pci"]),
         }
         for gpu in nvml["gpus"]
     ]
-    working = {gpu["pci"] for gpu in gpus}
+    working = {gpu["pci"] for gpu in nvml["gpus"]}
     bus = [gpu for gpu in bus if gpu.pci in working or not _withheld(root, gpu.pci)]
     lost = find_lost(bus, working, restricted=container)
     # NVML gives no address for a GPU that it cannot reach; the bus does if it shows no other missing one.
@@ -93,11 +97,11 @@ def _information(root: Sysroot, pci: str) -> dict[str, str]:
     return parse_fields(root.text(f"{_PROC}/gpus/{pci}/information"), ":")
 
 
-def _from_files(root: Sysroot, bus: list[BusGpu], container: bool) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+def _from_files(root: Sysroot, bus: list[BusGpu], container: bool) -> tuple[list[Gpu], list[LostGpu]]:
     devices = {gpu.pci: gpu.device for gpu in bus}
     listed = root.names(f"{_PROC}/gpus")
     addresses = list(devices) if listed is None else sorted(filter(ADDRESS.fullmatch, listed))
-    gpus: list[dict[str, Any]] = []
+    gpus: list[Gpu] = []
     for pci in addresses:
         information = _information(root, pci)
         if _excluded(information):
@@ -118,19 +122,20 @@ def _from_files(root: Sysroot, bus: list[BusGpu], container: bool) -> tuple[list
     return gpus, find_lost(bus, addresses, restricted=container)
 
 
-def _driver(root: Sysroot, nvml: dict[str, Any] | None, unknown: Unknown) -> dict[str, Any]:
+def _driver(root: Sysroot, nvml: Inventory | None, unknown: Unknown) -> Driver:
     banner = first_match(r"^NVRM version:(.*Kernel Module.*)$", root.text(f"{_PROC}/version"))
     params = parse_fields(root.text(f"{_PROC}/params"), ":") or None
-    answer = nvml or {}
-    driver = {
+    flavor: DriverFlavor = "open" if "Open Kernel Module" in (banner or "") else "proprietary"
+    driver: Driver = {
         "version": first_match(rf"\s{_VERSION}(?:\s|$)", banner)
         or first_match(f"^{_VERSION}$", root.text("/sys/module/nvidia/version"))
-        or answer.get("driver_version"),
-        "flavor": banner and ("open" if "Open Kernel Module" in banner else "proprietary"),
-        "cuda": answer.get("cuda"),
-        "ibgda_options": params and has_ibgda_options(params),
+        or (nvml["driver_version"] if nvml else None),
+        "flavor": flavor if banner else None,
+        "cuda": nvml["cuda"] if nvml else None,
+        "ibgda_options": has_ibgda_options(params) if params else None,
         "params": params,
         "library_version": _library_version(root),
+        "error": nvml["error"] if nvml else None,
     }
     reasons = {
         **dict.fromkeys(("version", "flavor"), root.why(f"{_PROC}/version")),
@@ -138,12 +143,12 @@ def _driver(root: Sysroot, nvml: dict[str, Any] | None, unknown: Unknown) -> dic
         "cuda": nvml_failure(nvml) or "NVML did not tell",
         "library_version": "no libnvidia-ml.so.1 that links to a versioned file is in the usual folders",
     }
-    unknown.update({f"driver.{key}": reason for key, reason in reasons.items() if driver[key] is None})
-    error = answer.get("error")
+    unknown.update({f"driver.{key}": reason for key, reason in reasons.items() if driver.get(key) is None})
+    error = driver["error"]
     if error and error["kind"] == "mismatch" and driver["version"] and driver["library_version"]:
         versions = f"{_PROC}/version has {driver['version']}, libnvidia-ml.so.1 is {driver['library_version']}"
-        error = {**error, "message": f"{error['message']}; {versions}"}
-    return {**driver, "error": error}
+        driver["error"] = {**error, "message": f"{error['message']}; {versions}"}
+    return driver
 
 
 def has_ibgda_options(params: dict[str, str]) -> bool:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
+from .records import FabricManager, Facts, Imex
 
 SWITCHES = "/proc/driver/nvidia-nvswitch/devices"
 NVLSM = "/opt/nvidia/nvlsm/sbin/nvlsm"
@@ -17,7 +17,7 @@ _PACKAGE = r"^Package: nvidia-fabricmanager(?:-\d+)?\nStatus: \w+ ok installed\n
 _ADDRESS = re.compile(r"[\w.:%-]{1,253}", re.ASCII)
 
 
-def read_fabric_manager(root: Sysroot, facts: dict[str, Any], unknown: Unknown) -> dict[str, Any] | None:
+def read_fabric_manager(root: Sysroot, facts: Facts, unknown: Unknown) -> FabricManager | None:
     """None on a node with no switches of its own. From NVLink 5 on, they show only as management ports."""
     managed_by_ports = any(port["management"] for port in facts["rdma"]["ports"])
     if not managed_by_ports and not root.names(SWITCHES):
@@ -33,7 +33,7 @@ def read_fabric_manager(root: Sysroot, facts: dict[str, Any], unknown: Unknown) 
     }
 
 
-def read_imex(root: Sysroot, facts: dict[str, Any], unknown: Unknown) -> dict[str, Any] | None:
+def read_imex(root: Sysroot, facts: Facts, unknown: Unknown) -> Imex | None:
     """None except on the trays of an NVLink rack."""
     if not any(re.search(r"\bGB[23]00\b", gpu["name"] or "") for gpu in facts["gpus"]):
         return None
@@ -56,7 +56,7 @@ def read_imex(root: Sysroot, facts: dict[str, Any], unknown: Unknown) -> dict[st
     }
 
 
-def _running(root: Sysroot, facts: dict[str, Any], program: str, fact: str, unknown: Unknown) -> bool | None:
+def _running(root: Sysroot, facts: Facts, program: str, fact: str, unknown: Unknown) -> bool | None:
     """The kernel cuts a process's name to 15 characters."""
     if any(root.text(f"/proc/{pid}/comm", 64) == program[:15] for pid in root.names("/proc") or [] if pid.isdigit()):
         return True

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from .records import Facts
 
 
 class Place(NamedTuple):
     """The host, or the container that this code runs in."""
 
     prefix: str
-    facts: Any
+    facts: Facts
     timeout: int

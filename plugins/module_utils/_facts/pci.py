@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Collection, NamedTuple
+from typing import Collection, NamedTuple
 
 from .._base.sysroot import Sysroot, to_int
 from .gpu_models import AMD, NVIDIA, model_of
+from .records import Distance, Gpu, LostGpu
 
 DEVICES = "/sys/bus/pci/devices"
 ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 # What two devices share, the nearest first: a PCIe switch, a root complex, a NUMA node, or only the machine.
-DISTANCES = SWITCH, ROOT_COMPLEX, NUMA_NODE, SYSTEM = ("PXB", "PHB", "NODE", "SYS")
+DISTANCES: tuple[Distance, ...] = ("PXB", "PHB", "NODE", "SYS")
+SWITCH, ROOT_COMPLEX, NUMA_NODE, SYSTEM = DISTANCES
 _DRIVERS = {NVIDIA: "nvidia", AMD: "amdgpu"}
 _VGA_CLASS = 0x0300
 _COMPUTE_CLASSES = (0x0302, 0x0380, 0x1200)
@@ -47,7 +49,7 @@ def numa_node(root: Sysroot, pci: str | None) -> int | None:
     return node if node is not None and node >= 0 else None
 
 
-def find_lost(bus: list[BusGpu], working: Collection[str], *, restricted: bool) -> list[dict[str, Any]]:
+def find_lost(bus: list[BusGpu], working: Collection[str], *, restricted: bool) -> list[LostGpu]:
     """The GPUs that a loaded driver does not offer. A restricted caller may have been given only some."""
     missing = [gpu for gpu in bus if gpu.pci not in working]
     if restricted and any(gpu.bound for gpu in missing):
@@ -63,12 +65,12 @@ def find_lost(bus: list[BusGpu], working: Collection[str], *, restricted: bool) 
     ]
 
 
-def nearest_gpu(root: Sysroot, pci: str, gpus: list[dict[str, Any]]) -> int | None:
+def nearest_gpu(root: Sysroot, pci: str, gpus: list[Gpu]) -> int | None:
     """The GPU that shares the most bridges with a device, or else its NUMA node; of equals, the closest address."""
     bridges, numa = _bridges(root, pci), numa_node(root, pci)
     ranked = []
     for gpu in gpus:
-        if ADDRESS.fullmatch(gpu["pci"] or ""):
+        if gpu["pci"] and ADDRESS.fullmatch(gpu["pci"]):
             shared = len(bridges & _bridges(root, gpu["pci"]))
             same_node = numa is not None and numa == gpu["numa"]
             if shared or same_node:
@@ -76,7 +78,7 @@ def nearest_gpu(root: Sysroot, pci: str, gpus: list[dict[str, Any]]) -> int | No
     return min(ranked)[-1] if ranked else None
 
 
-def distance(root: Sysroot, one: str, other: str) -> str:
+def distance(root: Sysroot, one: str, other: str) -> Distance:
     shared = _bridges(root, one) & _bridges(root, other)
     if any(map(ADDRESS.fullmatch, shared)):
         return SWITCH

@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from typing import Any
 
 from .._base.sysroot import Sysroot, Unknown, first_match, to_int
 from .pci import ADDRESS, DEVICES
+from .records import Pcie, PcieLink
 
 _WIDTHS = (1, 2, 4, 8, 12, 16, 32)  # a virtual function or a sleeping device shows others
 _EXTENDED_CAPABILITIES = 0x100
@@ -16,7 +16,7 @@ _ACS = 0x000D
 _ACS_CONTROL = 6
 
 
-def read_pcie(root: Sysroot, devices: dict[str, str], unknown: Unknown) -> dict[str, Any]:
+def read_pcie(root: Sysroot, devices: dict[str, str], unknown: Unknown) -> Pcie:
     """devices maps PCI addresses to names for people."""
     paths = {pci: _path(root, pci) for pci in devices}
     virtual = _is_virtual(root)
@@ -66,18 +66,17 @@ def _path(root: Sysroot, pci: str) -> list[str]:
     return folders[::-1]
 
 
-def _links(root: Sysroot, path: list[str]) -> list[dict[str, Any]]:
+def _links(root: Sysroot, path: list[str]) -> list[PcieLink]:
     """From the device upwards. A link joins a port to a device, or to the upstream port of a switch."""
-    links = [
-        {
-            "pci": os.path.basename(lower),
-            "width": _width(root, lower, "current"),
-            "max_width": _width(root, lower, "max"),
-            "port_width": port and _width(root, port, "max"),
-        }
-        for lower, port in itertools.zip_longest(path[::-2], path[-2::-2])
-    ]
-    return [link for link in links if link["width"] and link["max_width"]]
+    links: list[PcieLink] = []
+    for lower, port in itertools.zip_longest(path[::-2], path[-2::-2]):
+        width, max_width = _width(root, lower, "current"), _width(root, lower, "max")
+        port_width = _width(root, port, "max") if port else None
+        if width and max_width:
+            links.append(
+                {"pci": os.path.basename(lower), "width": width, "max_width": max_width, "port_width": port_width}
+            )
+    return links
 
 
 def _width(root: Sysroot, folder: str, kind: str) -> int | None:

@@ -9,15 +9,16 @@ import os
 import pwd
 import re
 import shutil
-from typing import Any
 
 from .._base.as_user import as_user
+from .._base.formats import VERSION
 from .._base.owner import controlling_user
 from .._base.problem import Problem
 from .._base.process import run
 from .._base.sysroot import Sysroot, Unknown
 from . import python_probe
 from .deepep import read_extension
+from .records import DeepEp, NvidiaWheel, Package, Python, Torch
 from .requirements import applicable
 
 # Any Python can run this much. The current folder is taken off the path before anything is imported from it.
@@ -29,18 +30,19 @@ _START = (
 _NETWORK_FILE_SYSTEMS = re.compile(
     r"nfs4?|lustre|gpfs|beegfs|ceph|cifs|smb3|wekafs|panfs|fuse\.(glusterfs|juicefs|sshfs)"
 )
-_PLAIN_FACTS = ("version", "abi", "prefix", "site_packages", "kind", "externally_managed", "headers")
+_REQUIREMENTS_MATTER = ("vllm", "sglang", "deep-ep", "sgl-deep-ep")
 
 
-def read_python(executable: str | None, timeout: float = 20, unknown: Unknown | None = None) -> dict[str, Any] | None:
+def read_python(executable: str | None, timeout: float = 20, unknown: Unknown | None = None) -> Python | None:
     """None when the interpreter does not run; unknown["python"] then says why."""
     unknown = {} if unknown is None else unknown
     if not executable:
         return None
-    path = os.path.abspath(executable) if "/" in executable else shutil.which(executable)
-    if path is None:
+    found = executable if "/" in executable else shutil.which(executable)
+    if found is None:
         unknown["python"] = f"{executable} is not on PATH"
         return None
+    path = os.path.abspath(found)
     uid = _owner(path)
     # sudo may keep the login's HOME, whose start-up files root must not run.
     home = {"HOME": _account(0)[1]} if uid == 0 and os.geteuid() == 0 else None
@@ -50,13 +52,31 @@ def read_python(executable: str | None, timeout: float = 20, unknown: Unknown | 
     if probe.rc:
         unknown["python"] = probe.last_line
         return None
-    try:
-        answer = json.loads([line for line in probe.stdout.splitlines() if line.startswith('{"version"')][-1])
-        facts = {"executable": path, "uid": uid, "owner": _account(uid)[0], **_interpret(answer, unknown)}
-        return {**facts, "deepep": _deepep(answer["deepep_files"], uid, timeout, unknown)}
-    except (ValueError, LookupError, TypeError, AttributeError):
+    answer = _description(probe.stdout)
+    if answer is None:
         unknown["python"] = f"{path} did not answer as a Python interpreter does"
         return None
+    packages = _packages(answer)
+    torch = answer["packages"].get("torch")
+    torch_requires = applicable(torch["requires"], answer["version"]) if torch else {}
+    return {
+        "executable": path,
+        "uid": uid,
+        "owner": _account(uid)[0],
+        "version": answer["version"],
+        "abi": answer["abi"],
+        "prefix": answer["prefix"],
+        "site_packages": answer["site_packages"],
+        "kind": answer["kind"],
+        "externally_managed": answer["externally_managed"],
+        "headers": answer["headers"],
+        "shared": network_identity(answer["real_prefix"], Sysroot().text("/proc/self/mountinfo", 16 << 20) or ""),
+        "torch": _torch(answer["torch"], packages.get("torch"), torch_requires, unknown) if answer["torch"] else None,
+        "nvshmem": _nvidia_wheel("nvshmem", packages, torch_requires, unknown),
+        "nccl": _nvidia_wheel("nccl", packages, torch_requires, unknown),
+        "packages": packages,
+        "deepep": _deepep(answer["deepep_files"], uid, timeout, unknown),
+    }
 
 
 def network_identity(path: str, mountinfo: str) -> str | None:
@@ -94,29 +114,51 @@ def _account(uid: int) -> tuple[str, str]:
     return account.pw_name, account.pw_dir
 
 
-def _interpret(answer: dict[str, Any], unknown: Unknown) -> dict[str, Any]:
-    packages, torch = answer["packages"], answer["torch"]
-    requires = {name: applicable(package.pop("requires"), answer["version"]) for name, package in packages.items()}
-    for name in ("vllm", "sglang", "deep-ep", "sgl-deep-ep"):
-        if name in packages:
-            packages[name]["requires"] = requires[name]
-    if torch:
-        torch["requires"] = requires.get("torch", {})
-        torch["version"] = torch["version"] or packages.get("torch", {}).get("version")
-        if torch["version"] is None:
-            unknown["python.torch.version"] = "neither torch/version.py nor the package's metadata states it"
-        if torch["archs"] is None:
-            unknown["python.torch.archs"] = "torch/utils/cpp_extension.py has no list of supported archs"
+def _description(output: str) -> python_probe.Description | None:
+    """The probe's own line. Start-up files may print others."""
+    lines = [line for line in output.splitlines() if line.startswith('{"version"')]
+    try:
+        answer: python_probe.Description = json.loads(lines[-1] if lines else "")
+    except ValueError:
+        return None
+    return answer if set(answer) == set(python_probe.Description.__annotations__) else None
+
+
+def _packages(answer: python_probe.Description) -> dict[str, Package]:
+    packages: dict[str, Package] = {}
+    for name, installed in answer["packages"].items():
+        packages[name] = {"version": installed["version"], "location": installed["location"]}
+        if name in _REQUIREMENTS_MATTER:
+            packages[name]["requires"] = applicable(installed["requires"], answer["version"])
+    return packages
+
+
+def _torch(
+    files: python_probe.TorchFiles, package: Package | None, requires: dict[str, str], unknown: Unknown
+) -> Torch:
+    stated = files["version"] or (package["version"] if package else None)
+    if stated is None:
+        unknown["python.torch.version"] = "neither torch/version.py nor the package's metadata states it"
+    if files["archs"] is None:
+        unknown["python.torch.archs"] = "torch/utils/cpp_extension.py has no list of supported archs"
     return {
-        **{key: answer[key] for key in _PLAIN_FACTS},
-        "shared": network_identity(answer["real_prefix"], Sysroot().text("/proc/self/mountinfo", 16 << 20) or ""),
-        "torch": torch,
-        **{library: _nvidia_wheel(library, packages, requires.get("torch", {})) for library in ("nvshmem", "nccl")},
-        "packages": packages,
+        "version": _comparable(stated, "python.torch.version", unknown),
+        "cuda": _comparable(files["cuda"], "python.torch.cuda", unknown),
+        "hip": files["hip"],
+        "archs": files["archs"],
+        "requires": requires,
     }
 
 
-def _deepep(files: list[str] | None, uid: int, timeout: float, unknown: Unknown) -> dict[str, Any] | None:
+def _comparable(version: str | None, fact: str, unknown: Unknown) -> str | None:
+    """A package may state anything, and the controller compares this one."""
+    if version is None or re.fullmatch(VERSION, version, re.ASCII):
+        return version
+    unknown[fact] = f"the package states {version!a:.60}, which is not a version"
+    return None
+
+
+def _deepep(files: list[str] | None, uid: int, timeout: float, unknown: Unknown) -> DeepEp | None:
     if not files:
         return None
     try:
@@ -126,11 +168,15 @@ def _deepep(files: list[str] | None, uid: int, timeout: float, unknown: Unknown)
         return None
 
 
-def _nvidia_wheel(library: str, packages: dict[str, Any], torch_requires: dict[str, str]) -> dict[str, str] | None:
+def _nvidia_wheel(
+    library: str, packages: dict[str, Package], torch_requires: dict[str, str], unknown: Unknown
+) -> NvidiaWheel | None:
     """The cu12 and cu13 wheels share one folder; where both are recorded, torch's is the one that counts."""
     names = [name for name in packages if name.startswith(f"nvidia-{library}-")]
     if not names:
         return None
     name = next((name for name in names if name in torch_requires), names[0])
     package = packages[name]
+    if not _comparable(package["version"], f"python.{library}", unknown):
+        return None
     return {"version": package["version"], "distribution": name, "path": f"{package['location']}/nvidia/{library}"}

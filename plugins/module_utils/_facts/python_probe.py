@@ -9,12 +9,39 @@ import os
 import re
 import sys
 import sysconfig
-from typing import Any
+from typing import Literal, TypedDict
 
 _WANTED = re.compile(
     r"torch|triton|pip|setuptools|wheel|numpy|nvidia-(nvshmem|nccl)-.*|(sgl-)?deep-ep|pplx-kernels|mscclpp"
     r"|amd-aiter|vllm|sglang|pynvml|nvidia-ml-py"
 )
+
+
+class InstalledPackage(TypedDict):
+    version: str
+    location: str
+    requires: list[str]
+
+
+class TorchFiles(TypedDict):
+    version: str | None
+    cuda: str | None
+    hip: str | None
+    archs: list[str] | None
+
+
+class Description(TypedDict):
+    version: str
+    abi: str
+    prefix: str
+    real_prefix: str
+    site_packages: str
+    kind: Literal["venv", "conda", "system"]
+    externally_managed: bool
+    headers: bool
+    torch: TorchFiles | None
+    deepep_files: list[str] | None
+    packages: dict[str, InstalledPackage]
 
 
 def normalize(name: str) -> str:
@@ -29,8 +56,8 @@ def _read(path: str) -> str:
         return ""
 
 
-def _packages() -> dict[str, dict[str, Any]]:
-    packages: dict[str, dict[str, Any]] = {}
+def _packages() -> dict[str, InstalledPackage]:
+    packages: dict[str, InstalledPackage] = {}
     for folder in sys.path:
         try:
             entries = sorted(os.listdir(folder))
@@ -50,7 +77,7 @@ def _packages() -> dict[str, dict[str, Any]]:
     return packages
 
 
-def _torch() -> dict[str, Any] | None:
+def _torch() -> TorchFiles | None:
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
         return None
@@ -58,7 +85,7 @@ def _torch() -> dict[str, Any] | None:
     assignment = r"""^(__version__|cuda|hip)\b[^=\n]*= *['"]([^'"\n]+)['"]"""
     stated = dict(re.findall(assignment, _read(f"{folder}/version.py"), re.MULTILINE))
     accepted = re.search(r"\bsupported_arche?s *= *\[([^\]]*)\]", _read(f"{folder}/utils/cpp_extension.py"))
-    archs = re.findall(r"""['"](\d+\.\d+[a-z]?)['"]""", accepted.group(1)) if accepted else []
+    archs = re.findall(r"""['"]([0-9]{1,3}\.[0-9][a-z]?)['"]""", accepted.group(1)) if accepted else []
     return {
         "version": stated.get("__version__"),
         "cuda": stated.get("cuda"),
@@ -78,13 +105,13 @@ def _deepep_files() -> list[str] | None:
     return [extension, folder] if extension else None
 
 
-def _kind() -> str:
+def _kind() -> Literal["venv", "conda", "system"]:
     if sys.prefix != sys.base_prefix:
         return "venv"
     return "conda" if os.path.isdir(f"{sys.prefix}/conda-meta") else "system"
 
 
-def _describe() -> dict[str, Any]:
+def _describe() -> Description:
     paths = sysconfig.get_paths()
     implementation = "cp" if sys.implementation.name == "cpython" else sys.implementation.name
     major, minor, micro = sys.version_info[:3]

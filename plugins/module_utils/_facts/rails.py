@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from .pci import DISTANCES
 from .rdma import port_name
+from .records import Gpu, Port
 
-_Port = dict[str, Any]
 
-
-def rails(all_ports: Iterable[_Port]) -> list[_Port]:
+def rails(all_ports: Iterable[Port]) -> list[Port]:
     """The active ports of the kind that gives the GPUs most; the rest carry storage and management.
 
     EFA is not chosen by name.
@@ -28,11 +26,11 @@ def rails(all_ports: Iterable[_Port]) -> list[_Port]:
     return kinds[max(kinds, key=lambda kind: (bandwidth(kind), kind))] if kinds else []
 
 
-def contested(ports: list[_Port], gpus: list[Mapping[str, Any]]) -> dict[tuple[str, ...], list[int]]:
+def contested(ports: list[Port], gpus: list[Gpu]) -> dict[tuple[str, ...], list[int]]:
     """Each set of ports that several GPUs all have equally near, and those GPUs."""
     nearest = defaultdict(list)
     for place, gpu in enumerate(gpus):
-        known = {port_name(port): port["gpu_distances"][place] for port in ports if port.get("gpu_distances")}
+        known = {port_name(port): row[place] for port in ports if (row := port.get("gpu_distances"))}
         if best := next((distance for distance in DISTANCES if distance in known.values()), None):
             nearest[tuple(name for name in known if known[name] == best)].append(gpu["index"])
     return {names: rivals for names, rivals in nearest.items() if len(names) > 1 and len(rivals) > 1}

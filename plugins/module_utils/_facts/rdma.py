@@ -4,36 +4,37 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from typing import Any
 
 from .._base.sysroot import Sysroot, Unknown, first_match, to_int
 from .pci import ADDRESS, DEVICES, distance, nearest_gpu
+from .records import Gid, Gpu, Port, Rdma, RdmaStack
 
 _CLASS = "/sys/class/infiniband"
 _EFA_RECORD = "/opt/amazon/efa_installed_packages"
 LIBRARY_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64")
 _VERBS_FILES = ("/etc/libibverbs.d", *(f"{folder}/libibverbs.so.1" for folder in LIBRARY_FOLDERS))
 _VERBS_CLASS = "/sys/class/infiniband_verbs"
+_OFED_LABELS: dict[RdmaStack, str] = {"mlnx_ofed": "MLNX_OFED_LINUX", "doca": "OFED-internal"}
 _DPKG_STATUS_LIMIT = 32 << 20
 _MANAGEMENT_GBPS = 100
 _STATE = r"\A(\d{1,2}: [\w <>]{1,40})"
 
 
-def port_name(port: dict[str, Any]) -> str:
+def port_name(port: Port) -> str:
     return f"{port['device']}:{port['port']}"
 
 
-def port_folder(port: dict[str, Any]) -> str:
+def port_folder(port: Port) -> str:
     return f"{_CLASS}/{port['device']}/ports/{port['port']}"
 
 
-def read_rdma(root: Sysroot, gpus: list[dict[str, Any]], unknown: Unknown) -> dict[str, Any]:
+def read_rdma(root: Sysroot, gpus: list[Gpu], unknown: Unknown) -> Rdma:
     devices = root.names(_CLASS)
     if root.denied(_CLASS):
         unknown["rdma.ports"] = root.why(_CLASS)
     files = _device_files(root)
     ports = [
-        {**_port(root, device, number, gpus, unknown), "device_file": files.get(device)}
+        _port(root, device, number, files.get(device), gpus, unknown)
         for device in devices or []
         for number in map(to_int, root.names(f"{_CLASS}/{device}/ports") or [])
         if number is not None
@@ -52,12 +53,12 @@ def _device_files(root: Sysroot) -> dict[str | None, bool]:
     return {root.text(f"{_VERBS_CLASS}/{name}/ibdev", 256): root.exists(f"/dev/infiniband/{name}") for name in names}
 
 
-def _stack(root: Sysroot) -> tuple[str, str | None]:
+def _stack(root: Sysroot) -> tuple[RdmaStack, str | None]:
     if root.exists(_EFA_RECORD):
         return "efa", first_match(r"EFA installer version:\s*(\S+)", root.text(_EFA_RECORD))
     # ofed_info is a script that holds its answers, so it need not be run.
     script = root.text("/usr/bin/ofed_info")
-    for stack, label in (("mlnx_ofed", "MLNX_OFED_LINUX"), ("doca", "OFED-internal")):
+    for stack, label in _OFED_LABELS.items():
         version = first_match(rf"{label}-(\d[\d.-]*\d)", script)
         if version:
             return stack, version
@@ -77,31 +78,34 @@ def _installed(dpkg_status: str, package: str) -> str | None:
     return first_match(stanza, f"\n{dpkg_status}")
 
 
-def _port(root: Sysroot, device: str, number: int, gpus: list[dict[str, Any]], unknown: Unknown) -> dict[str, Any]:
+def _port(root: Sysroot, device: str, number: int, device_file: bool | None, gpus: list[Gpu], unknown: Unknown) -> Port:
     parent, folder = f"{_CLASS}/{device}/device", f"{_CLASS}/{device}/ports/{number}"
     pci = next(filter(ADDRESS.fullmatch, reversed(root.real(parent).split("/"))), None)
     state = first_match(_STATE, root.text(f"{folder}/state"))
     rate = first_match(r"^(\d{1,6}(?:\.\d+)?) Gb", root.text(f"{folder}/rate"))
     link_layer = first_match(r"\A(\w+)\Z", root.text(f"{folder}/link_layer"))
     gid_index = _roce_gid(root, folder) if link_layer == "Ethernet" else 0 if link_layer else None
-    port = {
+    rate_gbps = None if rate is None else float(rate) if "." in rate else int(rate)
+    management = _is_management(root, pci, rate_gbps) if pci and link_layer == "InfiniBand" else False
+    port: Port = {
         "device": device,
         "port": number,
-        "active": state and state.startswith("4:"),
+        "active": state.startswith("4:") if state else None,
         "state": state,
         "physical_state": first_match(_STATE, root.text(f"{folder}/phys_state")),
         "lid": to_int(root.text(f"{folder}/lid"), 16),
         "firmware": first_match(r"\A([\w.-]{1,40})", root.text(f"{_CLASS}/{device}/fw_ver")),
         "link_layer": link_layer,
-        "rate_gbps": rate and (float(rate) if "." in rate else int(rate)),
+        "rate_gbps": rate_gbps,
         "gid_index": gid_index,
         "driver": root.link_name(f"{parent}/driver"),
         "pci": pci,
         "netdev": root.text(f"{folder}/gid_attrs/ndevs/{gid_index or 0}", 256) or _netdev(root, parent, number),
+        "management": management,
+        "nearest_gpu": nearest_gpu(root, pci, gpus) if pci and not management else None,
+        "gpu_distances": [distance(root, pci, gpu["pci"]) if gpu["pci"] else None for gpu in gpus] if pci else None,
+        "device_file": device_file,
     }
-    port["management"] = _is_management(root, port)
-    port["nearest_gpu"] = nearest_gpu(root, pci, gpus) if pci and not port["management"] else None
-    port["gpu_distances"] = pci and [gpu["pci"] and distance(root, pci, gpu["pci"]) for gpu in gpus]
     sources = {
         "active": f"{folder}/state",
         "state": f"{folder}/state",
@@ -114,7 +118,7 @@ def _port(root: Sysroot, device: str, number: int, gpus: list[dict[str, Any]], u
     if link_layer is None or root.names(f"{folder}/gids") is None:
         sources["gid_index"] = f"{folder}/{'gids' if link_layer else 'link_layer'}"
     for key, path in sources.items():
-        if port[key] is None:
+        if port.get(key) is None:
             unknown[f"rdma.ports.{device}.{number}.{key}"] = root.why(path)
     return port
 
@@ -132,12 +136,12 @@ def _roce_gid(root: Sysroot, folder: str) -> int | None:
     return fallback
 
 
-def read_gid(root: Sysroot, port: dict[str, Any], index: int) -> dict[str, Any] | None:
+def read_gid(root: Sysroot, port: Port, index: int) -> Gid | None:
     """None for an empty entry of the port's table."""
     return _gid(root, port_folder(port), str(index))
 
 
-def _gid(root: Sysroot, folder: str, name: str) -> dict[str, Any] | None:
+def _gid(root: Sysroot, folder: str, name: str) -> Gid | None:
     try:
         gid = ipaddress.IPv6Address(root.text(f"{folder}/gids/{name}") or "")
     except ValueError:
@@ -156,12 +160,12 @@ def _netdev(root: Sysroot, parent: str, number: int) -> str | None:
     )
 
 
-def _is_management(root: Sysroot, port: dict[str, Any]) -> bool | None:
+def _is_management(root: Sysroot, pci: str, rate_gbps: float | None) -> bool | None:
     """NVSwitch management ports say so in their card's product data, which is slow to read and only for root."""
-    if port["link_layer"] != "InfiniBand" or not port["pci"] or (port["rate_gbps"] or 0) > _MANAGEMENT_GBPS:
+    if (rate_gbps or 0) > _MANAGEMENT_GBPS:
         return False
-    functions = {port["pci"], re.sub(r"\d$", "0", port["pci"])}
-    paths = [f"{DEVICES}/{pci}/vpd" for pci in functions]
+    functions = {pci, re.sub(r"\d$", "0", pci)}
+    paths = [f"{DEVICES}/{function}/vpd" for function in functions]
     if any("SW_MNG" in (root.text(path, 4096) or "") for path in paths):
         return True
     return None if any(map(root.denied, paths)) else False

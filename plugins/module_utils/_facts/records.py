@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
+from .._base.formats import AbsolutePath, Arch, Capability, Version
 from .._gpu.records import DriverError, GpuCounters
 
 Platform = Literal["cuda", "rocm", "none"]
 ToolkitKind = Literal["cuda", "rocm"]
+DriverFlavor = Literal["open", "proprietary", "amdgpu"]
 Scheduler = Literal["slurm", "kubernetes"]
 RdmaStack = Literal["none", "distro", "mlnx_ofed", "doca", "efa"]
 Distance = Literal["PXB", "PHB", "NODE", "SYS"]
@@ -34,7 +36,7 @@ class Gpu(TypedDict):
     index: int
     name: str | None
     pci: str | None
-    arch: str | None
+    arch: Arch | None
     uuid: str | None
     mig: bool | None
     numa: int | None
@@ -47,8 +49,8 @@ class LostGpu(TypedDict):
 
 class Driver(TypedDict):
     version: str | None
-    flavor: Literal["open", "proprietary", "amdgpu"] | None
-    cuda: str | None
+    flavor: DriverFlavor | None
+    cuda: Version | None
     ibgda_options: bool | None
     params: dict[str, str] | None
     library_version: str | None
@@ -64,12 +66,12 @@ class Hardware(TypedDict):
 
 class Toolkit(TypedDict):
     kind: ToolkitKind
-    home: str
+    home: AbsolutePath
     source: str
-    version: str | None
-    archs: list[str] | None
-    cccl: str | None
-    compat: str | None
+    version: Version | None
+    archs: list[Arch] | None
+    cccl: AbsolutePath | None
+    compat: AbsolutePath | None
 
 
 class Toolkits(TypedDict):
@@ -104,10 +106,10 @@ class Amd(TypedDict):
 
 
 class Torch(TypedDict):
-    version: str | None
-    cuda: str | None
+    version: Version | None
+    cuda: Version | None
     hip: str | None
-    archs: list[str] | None
+    archs: list[Capability] | None
     requires: dict[str, str]
 
 
@@ -116,19 +118,19 @@ class _Requires(TypedDict, total=False):
 
 
 class Package(_Requires):
-    version: str
+    version: str  # as the package states it, so it may be no version
     location: str
 
 
 class NvidiaWheel(TypedDict):
-    version: str
+    version: Version
     distribution: str
     path: str
 
 
 class LinkedNvshmem(TypedDict):
     path: str
-    version: str | None
+    version: Version | None
 
 
 class DeepEp(TypedDict):
@@ -142,13 +144,13 @@ class DeepEp(TypedDict):
 
 
 class Python(TypedDict):
-    executable: str
+    executable: AbsolutePath
     uid: int
     owner: str
-    version: str
+    version: Version
     abi: str
-    prefix: str
-    site_packages: str
+    prefix: AbsolutePath
+    site_packages: AbsolutePath
     kind: Literal["venv", "conda", "system"]
     externally_managed: bool
     headers: bool

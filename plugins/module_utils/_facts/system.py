@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
+from .records import OperatingSystem
 
 _CONTAINER_MARKS = {
     "/run/secrets/kubernetes.io": "kubernetes",
@@ -14,16 +14,41 @@ _CONTAINER_MARKS = {
     "/.singularity.d": "apptainer",
 }
 _KERNEL_FILES = {"kernel": "osrelease", "machine": "arch", "hostname": "hostname", "boot_id": "random/boot_id"}
-OS_KEYS = ("id", "version", "like", *_KERNEL_FILES, "glibc", "cpus", "memory_mb", "systemd", "container", "apt", "root")
 
 
-def read_os(root: Sysroot, unknown: Unknown) -> dict[str, Any]:
+def unknown_os() -> OperatingSystem:
+    return {
+        "id": None,
+        "version": None,
+        "like": None,
+        "kernel": None,
+        "machine": None,
+        "hostname": None,
+        "boot_id": None,
+        "glibc": None,
+        "cpus": None,
+        "memory_mb": None,
+        "systemd": None,
+        "container": None,
+        "apt": None,
+        "root": None,
+    }
+
+
+def read_os(root: Sysroot, unknown: Unknown) -> OperatingSystem:
     release = parse_fields(root.text("/etc/os-release") or root.text("/usr/lib/os-release"), "=")
-    facts: dict[str, Any] = {
+    kernel = {key: root.text(f"/proc/sys/kernel/{name}", 256) or None for key, name in _KERNEL_FILES.items()}
+    if root.live:
+        uname = os.uname()
+        kernel.update(kernel=uname.release, machine=uname.machine, hostname=uname.nodename)
+    facts: OperatingSystem = {
         "id": release.get("ID"),
         "version": release.get("VERSION_ID"),
         "like": release.get("ID_LIKE", "").split(),
-        **{key: root.text(f"/proc/sys/kernel/{name}", 256) or None for key, name in _KERNEL_FILES.items()},
+        "kernel": kernel["kernel"],
+        "machine": kernel["machine"],
+        "hostname": kernel["hostname"],
+        "boot_id": kernel["boot_id"],
         "glibc": _glibc() if root.live else None,
         "cpus": _cpus(root),
         "memory_mb": _memory_mb(root),
@@ -32,9 +57,6 @@ def read_os(root: Sysroot, unknown: Unknown) -> dict[str, Any]:
         "apt": root.exists("/usr/bin/apt-get"),
         "root": os.geteuid() == 0,
     }
-    if root.live:
-        uname = os.uname()
-        facts.update(kernel=uname.release, machine=uname.machine, hostname=uname.nodename)
     reasons = {
         "id": root.why("/etc/os-release"),
         "version": "/etc/os-release gives no VERSION_ID",
@@ -43,7 +65,7 @@ def read_os(root: Sysroot, unknown: Unknown) -> dict[str, Any]:
         "cpus": root.why("/proc/cpuinfo"),
         "memory_mb": root.why("/proc/meminfo"),
     }
-    unknown.update({f"os.{key}": reason for key, reason in reasons.items() if facts[key] is None})
+    unknown.update({f"os.{key}": reason for key, reason in reasons.items() if facts.get(key) is None})
     return facts
 
 

@@ -4,32 +4,32 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, Iterator
+from typing import Iterator
 
 from .._base.owner import controlling_user
 from .._base.process import Completed, run
 from .._base.sysroot import Sysroot, Unknown, first_match, to_int
+from .records import Toolkit, ToolkitKind, Toolkits
 
-_COMPILERS = {"cuda": "nvcc", "rocm": "hipcc"}
+_COMPILERS: dict[ToolkitKind, str] = {"cuda": "nvcc", "rocm": "hipcc"}
 _VARIABLES = {"cuda": ("CUDA_HOME", "CUDA_PATH"), "rocm": ("ROCM_PATH", "ROCM_HOME")}
 
 
 def read_toolkits(
     root: Sysroot, platform: str, settings: dict[str, str | None], timeout: float, unknown: Unknown
-) -> dict[str, Any]:
+) -> Toolkits:
     """settings holds the folder that the user named, if any, for cuda and for rocm."""
-    toolkits: list[dict[str, Any]] = []
+    toolkits: list[Toolkit] = []
     reasons: list[Unknown] = []
-    seen = set()
+    visited = set()
     for kind, compiler in _COMPILERS.items():
         for home, source in _candidates(root, kind, settings[kind]):
             identity = (kind, root.real(f"{home}/bin"))
-            if identity in seen or not _is_toolkit(root, kind, home, compiler):
+            if identity in visited or not _is_toolkit(root, kind, home, compiler):
                 continue
-            seen.add(identity)
+            visited.add(identity)
             why: Unknown = {}
-            details = _cuda(root, home, timeout, why) if kind == "cuda" else _rocm(root, home, why)
-            toolkit = {"kind": kind, "home": home, "source": source, **details}
+            toolkit = _cuda(root, home, source, timeout, why) if kind == "cuda" else _rocm(root, home, source, why)
             if not _is_wrapper(root, toolkit, toolkits):
                 toolkits.append(toolkit)
                 reasons.append(why)
@@ -41,11 +41,13 @@ def read_toolkits(
 
 
 def _choose(
-    toolkits: list[dict[str, Any]], platform: str, settings: dict[str, str | None], unknown: Unknown
-) -> dict[str, Any] | None:
+    toolkits: list[Toolkit], platform: str, settings: dict[str, str | None], unknown: Unknown
+) -> Toolkit | None:
     # A node without GPUs, such as a builder, takes whichever kind it was given.
-    kinds = (
-        [platform] if platform in _COMPILERS else [kind for kind in _COMPILERS if settings[kind]] or list(_COMPILERS)
+    kinds: list[ToolkitKind] = (
+        [kind for kind in _COMPILERS if kind == platform]
+        or [kind for kind in _COMPILERS if settings[kind]]
+        or list(_COMPILERS)
     )
     first = next((toolkit for toolkit in toolkits if toolkit["kind"] in kinds), None)
     setting = settings[kinds[0]]
@@ -57,7 +59,7 @@ def _choose(
     return first
 
 
-def _candidates(root: Sysroot, kind: str, setting: str | None) -> Iterator[tuple[str, str]]:
+def _candidates(root: Sysroot, kind: ToolkitKind, setting: str | None) -> Iterator[tuple[str, str]]:
     environment = os.environ if root.live else {}
     named = [(setting, "setting"), *((environment.get(name), name) for name in _VARIABLES[kind])]
     yield from ((os.path.normpath(home), source) for home, source in named if home and os.path.isabs(home))
@@ -84,14 +86,14 @@ def _is_toolkit(root: Sysroot, kind: str, home: str, compiler: str) -> bool:
     return not root.live and bool((_cuda_version if kind == "cuda" else _rocm_version)(root, home))
 
 
-def _is_wrapper(root: Sysroot, toolkit: dict[str, Any], earlier: list[dict[str, Any]]) -> bool:
+def _is_wrapper(root: Sysroot, toolkit: Toolkit, earlier: list[Toolkit]) -> bool:
     """A script on PATH that only starts the nvcc of a toolkit already found."""
     if (toolkit["kind"], toolkit["source"]) != ("cuda", "PATH") or root.exists(f"{toolkit['home']}/include/cuda.h"):
         return False
     return any(other["version"] == toolkit["version"] for other in earlier)
 
 
-def _cuda(root: Sysroot, home: str, timeout: float, reasons: Unknown) -> dict[str, Any]:
+def _cuda(root: Sysroot, home: str, source: str, timeout: float, reasons: Unknown) -> Toolkit:
     def nvcc(option: str) -> Completed:
         if not root.live:
             return Completed(1, "", "no program is run under a sysroot")
@@ -100,14 +102,17 @@ def _cuda(root: Sysroot, home: str, timeout: float, reasons: Unknown) -> dict[st
 
     banner = nvcc("--version")
     codes = banner if banner.rc else nvcc("--list-gpu-code")
-    version = first_match(r"release (\d+\.\d+)", banner.stdout) or _cuda_version(root, home)
-    archs = re.findall(r"^sm_[0-9]+[a-z]?$", codes.stdout, re.MULTILINE)
+    version = first_match(r"release (\d{1,9}\.\d{1,9})\b", banner.stdout) or _cuda_version(root, home)
+    archs = re.findall(r"^sm_[0-9]{2,4}[a-z]?$", codes.stdout, re.MULTILINE)
     if version is None:
         reasons["version"] = f"neither version.json nor include/cuda.h in {home} states it; nvcc: {banner.last_line}"
     if not archs:
         reasons["archs"] = f"nvcc: {codes.last_line}"
     compat = (f"{home}/compat", f"{home}/compat/lib.real")
     return {
+        "kind": "cuda",
+        "home": home,
+        "source": source,
         "version": version,
         "archs": archs or None,
         "cccl": f"{home}/include/cccl" if root.exists(f"{home}/include/cccl/cuda/std/tuple") else None,
@@ -116,14 +121,16 @@ def _cuda(root: Sysroot, home: str, timeout: float, reasons: Unknown) -> dict[st
 
 
 def _cuda_version(root: Sysroot, home: str) -> str | None:
-    stated = first_match(r'"cuda"\s*:\s*\{[^{}]*?"version"\s*:\s*"(\d+\.\d+)', root.text(f"{home}/version.json"))
+    stated = first_match(
+        r'"cuda"\s*:\s*\{[^{}]*?"version"\s*:\s*"(\d{1,9}\.\d{1,9})\b', root.text(f"{home}/version.json")
+    )
     if stated:
         return stated
     number = to_int(first_match(r"^#\s*define\s+CUDA_VERSION\s+(\d+)", root.text(f"{home}/include/cuda.h")))
     return f"{number // 1000}.{number % 1000 // 10}" if number else None
 
 
-def _rocm(root: Sysroot, home: str, reasons: Unknown) -> dict[str, Any]:
+def _rocm(root: Sysroot, home: str, source: str, reasons: Unknown) -> Toolkit:
     version = _rocm_version(root, home)
     # The compiler has one device library for each target.
     libraries = "\n".join(root.names(f"{home}/amdgcn/bitcode") or root.names(f"{home}/lib/llvm/amdgcn/bitcode") or [])
@@ -132,7 +139,15 @@ def _rocm(root: Sysroot, home: str, reasons: Unknown) -> dict[str, Any]:
         reasons["version"] = root.why(f"{home}/.info/version")
     if not archs:
         reasons["archs"] = root.why(f"{home}/amdgcn/bitcode")
-    return {"version": version, "archs": archs or None, "cccl": None, "compat": None}
+    return {
+        "kind": "rocm",
+        "home": home,
+        "source": source,
+        "version": version,
+        "archs": archs or None,
+        "cccl": None,
+        "compat": None,
+    }
 
 
 def _rocm_version(root: Sysroot, home: str) -> str | None:

@@ -11,13 +11,13 @@ from .._base.isolate import IsolationError, isolated
 from .cuda import Cuda
 
 
-def release(version: str) -> tuple[int, ...]:
+def _major_minor(version: str) -> tuple[int, ...]:
     return tuple(int(number) for number in re.findall(r"\d+", version)[:2])
 
 
 def too_old(driver_cuda: str, toolkit_version: str | None) -> bool:
     """Within a major version, any driver runs any toolkit's programs."""
-    return release(driver_cuda)[:1] < release(toolkit_version or "")[:1]
+    return _major_minor(driver_cuda)[:1] < _major_minor(toolkit_version or "")[:1]
 
 
 def why_unusable(folder: str | None, driver_cuda: str, timeout: float) -> str | None:
@@ -29,10 +29,10 @@ def why_unusable(folder: str | None, driver_cuda: str, timeout: float) -> str | 
         exposed = replaceable(Path(folder))
         if exposed:
             return f"another user can replace {exposed}"
-        version = isolated(Cuda(folder).load, timeout=timeout)["version"]
+        version = isolated(Cuda(folder).load, timeout=timeout)["version"] or ""
     except (IsolationError, OSError) as error:
         return f"the libraries in {folder} do not load: {error}"
-    if release(version) <= release(driver_cuda):
+    if _major_minor(version) <= _major_minor(driver_cuda):
         return f"the libraries in {folder} are for CUDA {version}, no newer than the driver"
     return None
 

@@ -9,6 +9,8 @@ import os
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_ubyte, c_uint, c_ulonglong, c_void_p
 from typing import Any
 
+from .records import RuntimeGpu, RuntimeLibrary, RuntimeStart
+
 CU_IPC_HANDLE_SIZE = 64
 CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1
 
@@ -88,7 +90,7 @@ class Cuda:
         self._kernels: dict[str, c_void_p] = {}
         self._current = ""
 
-    def load(self) -> dict[str, Any]:
+    def load(self) -> RuntimeLibrary:
         """Load the library, without touching a GPU, and tell which one it is."""
         os.environ["CUDA_CACHE_DISABLE"] = "1"  # or the compiled kernel is saved in the home folder
         os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"  # a context with one work queue starts sooner
@@ -103,12 +105,12 @@ class Cuda:
         version = self._number("cuDriverGetVersion")
         return {"library": loaded_path("libcuda.so"), "version": f"{version // 1000}.{version % 1000 // 10}"}
 
-    def initialize(self) -> dict[str, Any]:
+    def initialize(self) -> RuntimeStart:
         """Start the driver, which creates no context, and list the GPUs."""
         code = self._status("cuInit", 0)
         if code:
             return {"code": code, "message": self._describe("cuInit", code), "gpus": []}
-        gpus = []
+        gpus: list[RuntimeGpu] = []
         for ordinal in range(self._number("cuDeviceGetCount")):
             device = self._number("cuDeviceGet", ordinal)
             domain, rest = self._text("cuDeviceGetPCIBusId", device).lower().split(":", 1)

@@ -11,6 +11,7 @@ from typing import Any
 
 from .compat import replaceable
 from .cuda import loaded_path
+from .records import RuntimeGpu, RuntimeLibrary, RuntimeStart
 
 HIP_IPC_HANDLE_SIZE = 64
 INVALID_VALUE = 1
@@ -59,14 +60,14 @@ class Hip:
         self._staged: dict[int, tuple[int, int]] = {}
         self._current = ""
 
-    def load(self) -> dict[str, Any]:
+    def load(self) -> RuntimeLibrary:
         """Load the library and tell which one it is; or, under `absent`, why there is none to use."""
         if self._ipc_mode:
             os.environ[IPC_MODE] = self._ipc_mode
         own = [str(self._folder / name) for name in LIBRARIES if (self._folder / name).exists()]
         exposed = replaceable(self._folder) if own else None
         if exposed:
-            return {"absent": f"the HIP library is not loaded, as another user can replace {exposed}"}
+            return _absent(f"the HIP library is not loaded, as another user can replace {exposed}")
         for name in own or LIBRARIES:
             try:
                 self._library = ctypes.CDLL(name)
@@ -77,9 +78,9 @@ class Hip:
             version = self._number("hipRuntimeGetVersion", check=False)  # without a usable GPU it may fail
             text = f"{version // 10_000_000}.{version // 100_000 % 100}" if version else "unknown"
             return {"library": loaded_path("libamdhip64.so"), "version": text}
-        return {"absent": f"there is no libamdhip64 in {self._folder} or on the loader's path"}
+        return _absent(f"there is no libamdhip64 in {self._folder} or on the loader's path")
 
-    def initialize(self) -> dict[str, Any]:
+    def initialize(self) -> RuntimeStart:
         count = c_int()
         for name, argument in (("hipInit", 0), ("hipGetDeviceCount", byref(count))):
             code = self._function(name)(argument)
@@ -87,7 +88,9 @@ class Hip:
                 return {"code": code, "message": self._describe(name, code), "gpus": []}
         for device in range(count.value):
             self._devices.setdefault(self._text("hipDeviceGetPCIBusId", device).lower(), device)
-        gpus = [{"pci": pci, "name": self._text("hipDeviceGetName", device)} for pci, device in self._devices.items()]
+        gpus = [
+            RuntimeGpu(pci=pci, name=self._text("hipDeviceGetName", device)) for pci, device in self._devices.items()
+        ]
         return {"code": 0, "message": None, "gpus": gpus}
 
     def can_access(self, source: str, target: str) -> bool:
@@ -175,3 +178,7 @@ class Hip:
         code = self._function(name)(*arguments)
         if code and check:
             raise RuntimeError(self._describe(name, code))
+
+
+def _absent(reason: str) -> RuntimeLibrary:
+    return {"library": None, "version": None, "absent": reason}

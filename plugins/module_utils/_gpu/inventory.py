@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from contextlib import closing
-from typing import Any, Callable
+from ctypes import c_void_p
+from typing import Callable, TypeVar
 
 from .._base.isolate import Child, IsolationError
 from .nvml import (
@@ -13,46 +14,49 @@ from .nvml import (
     Nvml,
     NvmlError,
 )
+from .records import Counters, DriverError, ErrorKind, GpuCounters, Inventory, NvmlGpu, UnreachableGpu
 
-ERROR_KINDS = {
+_Value = TypeVar("_Value")
+ERROR_KINDS: dict[int, ErrorKind] = {
     NVML_ERROR_LIBRARY_NOT_FOUND: "no_library",
     NVML_ERROR_LIB_RM_VERSION_MISMATCH: "mismatch",
     NVML_ERROR_DRIVER_NOT_LOADED: "not_loaded",
 }
+_CHILD_FAULTS: dict[str, ErrorKind] = {"hung": "hung", "crashed": "crashed"}
 
 
-def read_nvidia(timeout: float, *, topology: bool = False, health: bool = False) -> dict[str, Any]:
-    """The inventory; never raises. With topology, each GPU also has `nvlinks` and `exclusive`.
+def read_nvidia(timeout: float, *, topology: bool = False, health: bool = False) -> Inventory:
+    """The inventory; never raises. With topology, each GPU's `nvlinks` and `exclusive` are read.
 
     With health, an inventory that lists GPUs also has `health`: `gpus`, and `unknown` for the reasons.
     """
     try:
         with closing(Child(_Reader())) as child:
-            inventory = child.call("inventory", topology, timeout=timeout)
+            inventory: Inventory = child.call("inventory", topology, timeout=timeout)
             if health and inventory["gpus"]:
-                inventory["health"] = _ask_health(child, inventory["gpus"], timeout)
+                inventory["health"] = _ask_health(child, [gpu["index"] for gpu in inventory["gpus"]], timeout)
             return inventory
     except IsolationError as error:
-        return _unreadable("other" if error.kind == "failed" else error.kind, f"NVML: {error.reason}")
+        return _unreadable(_CHILD_FAULTS.get(error.kind, "other"), f"NVML: {error.reason}")
 
 
-def _ask_health(child: Child, gpus: list[dict[str, Any]], timeout: float) -> dict[str, Any]:
+def _ask_health(child: Child, indexes: list[int], timeout: float) -> Counters:
     """A call of its own, so that a counter which hangs does not cost the inventory."""
     try:
-        return child.call("health", gpus, timeout=timeout)
+        return child.call("health", indexes, timeout=timeout)
     except IsolationError as error:
         return {"gpus": None, "unknown": {"gpus": f"NVML: {error.reason}"}}
 
 
-def _unreadable(kind: str, message: str) -> dict[str, Any]:
-    error = {"kind": kind, "message": message}
+def _unreadable(kind: ErrorKind, message: str) -> Inventory:
+    error: DriverError = {"kind": kind, "message": message}
     return {"error": error, "driver_version": None, "cuda": None, "gpus": [], "unreachable": []}
 
 
 class _Reader:
     """Lives in the child process."""
 
-    def inventory(self, topology: bool) -> dict[str, Any]:
+    def inventory(self, topology: bool) -> Inventory:
         try:
             nvml = self._nvml = Nvml()
             count = nvml.count()
@@ -63,7 +67,7 @@ class _Reader:
             try:
                 gpus.append(_read_gpu(nvml, index, topology))
             except NvmlError as error:
-                unreachable.append({"index": index, "message": str(error)})
+                unreachable.append(UnreachableGpu(index=index, message=str(error)))
         return {
             "error": None,
             "driver_version": _or_none(nvml.driver_version),
@@ -72,38 +76,45 @@ class _Reader:
             "unreachable": unreachable,
         }
 
-    def health(self, gpus: list[dict[str, Any]]) -> dict[str, Any]:
-        readers: dict[str, Callable[..., object]] = {
-            "uncorrected_errors": self._nvml.uncorrected_errors,
-            "row_remap": self._nvml.row_remap,
-            "nvlinks": self._nvml.nvlink_health,
-            "fabric": self._nvml.fabric,
-        }
-        found, unknown = [{"index": gpu["index"], **dict.fromkeys(readers)} for gpu in gpus], {}
-        for position, gpu in enumerate(found):
-            for key, read in readers.items():
-                try:
-                    gpu[key] = read(self._nvml.device(gpu["index"]))
-                except NvmlError as error:
-                    unknown[f"gpus.{position}.{key}"] = str(error)
-        return {"gpus": found, "unknown": unknown}
+    def health(self, indexes: list[int]) -> Counters:
+        nvml, unknown = self._nvml, {}
+
+        def read(position: int, key: str, counter: Callable[[c_void_p], _Value]) -> _Value | None:
+            try:
+                return counter(nvml.device(indexes[position]))
+            except NvmlError as error:
+                unknown[f"gpus.{position}.{key}"] = str(error)
+                return None
+
+        gpus: list[GpuCounters] = [
+            {
+                "index": index,
+                "uncorrected_errors": read(position, "uncorrected_errors", nvml.uncorrected_errors),
+                "row_remap": read(position, "row_remap", nvml.row_remap),
+                "nvlinks": read(position, "nvlinks", nvml.nvlink_health),
+                "fabric": read(position, "fabric", nvml.fabric),
+            }
+            for position, index in enumerate(indexes)
+        ]
+        return {"gpus": gpus, "unknown": unknown}
 
 
-def _read_gpu(nvml: Nvml, index: int, topology: bool) -> dict[str, Any]:
+def _read_gpu(nvml: Nvml, index: int, topology: bool) -> NvmlGpu:
     device = nvml.device(index)
-    readers: dict[str, Callable[..., object]] = {
-        "name": nvml.name,
-        "uuid": nvml.uuid,
-        "arch": nvml.arch,
-        "mig": nvml.mig,
-        "processes": nvml.processes,
+    return {
+        "index": index,
+        "pci": nvml.pci(device),
+        "name": _or_none(nvml.name, device),
+        "uuid": _or_none(nvml.uuid, device),
+        "arch": _or_none(nvml.arch, device),
+        "mig": _or_none(nvml.mig, device),
+        "processes": _or_none(nvml.processes, device),
+        "nvlinks": _or_none(nvml.nvlinks, device) if topology else None,
+        "exclusive": _or_none(nvml.exclusive, device) if topology else None,
     }
-    if topology:
-        readers.update(nvlinks=nvml.nvlinks, exclusive=nvml.exclusive)
-    return {"index": index, "pci": nvml.pci(device), **{key: _or_none(read, device) for key, read in readers.items()}}
 
 
-def _or_none(read: Callable[..., object], *arguments: object) -> object:
+def _or_none(read: Callable[..., _Value], *arguments: object) -> _Value | None:
     try:
         return read(*arguments)
     except NvmlError:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ctypes
 from ctypes import POINTER, byref, c_char, c_char_p, c_int, c_ubyte, c_uint, c_ulonglong, c_void_p
-from typing import Any, Iterator
+from typing import TYPE_CHECKING, Any, Iterator
 from uuid import UUID
+
+if TYPE_CHECKING:  # a copy of this file runs at boot, without the records
+    from .records import FabricRegistration, FabricState, NvlinkHealth, RowRemap
 
 NVML_ERROR_INVALID_ARGUMENT = 2
 NVML_ERROR_NOT_SUPPORTED = 3
@@ -73,7 +76,7 @@ class FabricInfo(ctypes.Structure):
 
 # Version 2 lacks only the last field, and older drivers know it.
 FABRIC_INFO_V2 = 2 << 24 | FabricInfo.healthSummary.offset
-_FABRIC_STATES = {
+_FABRIC_STATES: dict[int, FabricState] = {
     NVML_GPU_FABRIC_STATE_NOT_STARTED: "not started",
     NVML_GPU_FABRIC_STATE_IN_PROGRESS: "in progress",
     NVML_GPU_FABRIC_STATE_COMPLETED: "completed",
@@ -192,7 +195,7 @@ class Nvml:
             ends.add(self._address("nvmlDeviceGetNvLinkRemotePciInfo_v2", device, link))
         return sorted(ends)
 
-    def nvlink_health(self, device: c_void_p) -> dict[str, Any]:
+    def nvlink_health(self, device: c_void_p) -> NvlinkHealth:
         states = dict(self._link_states(device))
         active = [link for link, up in states.items() if up]
         return {
@@ -201,7 +204,7 @@ class Nvml:
             "switch": bool(active) and self._leads_to_switch(device, active[0]),
         }
 
-    def fabric(self, device: c_void_p) -> dict[str, Any]:
+    def fabric(self, device: c_void_p) -> FabricRegistration:
         """The GPU's registration with an NVSwitch fabric. The state is "none" where it needs none."""
         info = FabricInfo(version=FABRIC_INFO_V2)
         try:
@@ -223,7 +226,7 @@ class Nvml:
         self._call("nvmlDeviceGetTotalEccErrors", device, kind, NVML_VOLATILE_ECC, byref(count))
         return count.value
 
-    def row_remap(self, device: c_void_p) -> dict[str, bool]:
+    def row_remap(self, device: c_void_p) -> RowRemap:
         corrected, uncorrected, pending, failed = c_uint(), c_uint(), c_uint(), c_uint()
         self._call("nvmlDeviceGetRemappedRows", device, *map(byref, (corrected, uncorrected, pending, failed)))
         return {"pending": bool(pending.value), "failed": bool(failed.value)}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
 
 from .._base.sysroot import Sysroot
+from .records import DriverOption
 
 OUR_FILE = "/etc/modprobe.d/zz-gpufabric-nvidia.conf"
 DWORDS, STREAM_OPS = "NVreg_RegistryDwords", "NVreg_EnableStreamMemOPs"
@@ -16,10 +16,10 @@ _FOLDERS = ("/lib/modprobe.d", "/usr/lib/modprobe.d", "/usr/local/lib/modprobe.d
 _VALUE = r"""("[^"]*"|'[^']*'|\S*)"""
 
 
-def configured(root: Sysroot) -> list[dict[str, Any]]:
+def configured(root: Sysroot) -> list[DriverOption]:
     """Each setting of the two options, in the order in which the kernel gets them. The last one wins."""
     files = {name: f"{folder}/{name}" for folder in _FOLDERS for name in root.names(folder) or ()}
-    found = []
+    found: list[DriverOption] = []
     for path in (files[name] for name in sorted(files) if name.endswith(".conf")):
         for line in re.sub(r"\\\r?\n", "", root.text(path) or "").splitlines():
             words = line.split(None, 2)
@@ -28,12 +28,12 @@ def configured(root: Sysroot) -> list[dict[str, Any]]:
     return found + _settings("/proc/cmdline", root.text("/proc/cmdline") or "", r"\bnvidia\.")
 
 
-def _settings(source: str, text: str, start: str) -> list[dict[str, Any]]:
+def _settings(source: str, text: str, start: str) -> list[DriverOption]:
     pairs = re.findall(rf"{start}({DWORDS}|{STREAM_OPS})={_VALUE}", text)
     return [{"source": source, "name": name, "value": value.strip("\"'")} for name, value in pairs]
 
 
-def effective(settings: list[dict[str, Any]]) -> dict[str, str]:
+def effective(settings: list[DriverOption]) -> dict[str, str]:
     """In the form of /proc/driver/nvidia/params."""
     return {setting["name"][len("NVreg_") :]: setting["value"] for setting in settings}
 

@@ -10,6 +10,10 @@ import os
 import re
 import subprocess
 import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # the copy stands alone
+    from .records import SourceTree
 
 _TREES = ("usr/src/nvidia*", "usr/src/kernel-modules/nvidia*")
 _INSIDE = ("nvidia", "kernel-open/nvidia", "kernel/nvidia")
@@ -24,16 +28,18 @@ def _read(path: str) -> str:
         return ""
 
 
-def trees(root: str = "/") -> list[dict[str, str | None]]:
+def trees(root: str = "/") -> list[SourceTree]:
     """Each source tree, with its version and flavour."""
-    found = []
+    found: list[SourceTree] = []
     for top in sorted(path for pattern in _TREES for path in glob.glob(os.path.join(root, pattern))):
         for folder in (os.path.join(top, inside) for inside in _INSIDE):
             if os.path.exists(f"{folder}/nv-p2p.h"):
                 stated = re.search(rf'NV_VERSION_STRING=\\?"({_VERSION})', _read(f"{folder}/../Kbuild"))
                 version = stated or re.search(f"({_VERSION})", os.path.basename(top))
                 code = _read(f"{folder}/nv.c") + _read(f"{folder}/nv-frontend.c")
-                found.append({"path": folder, "version": version and version[1], "flavor": _flavor(code, folder)})
+                found.append(
+                    {"path": folder, "version": version[1] if version else None, "flavor": _flavor(code, folder)}
+                )
     return found
 
 
@@ -45,7 +51,7 @@ def _flavor(code: str, folder: str) -> str | None:
     return ("proprietary" if glob.glob(f"{folder}/nv-kernel*.o_binary") else "open") if licences else None
 
 
-def choose(candidates: list[dict[str, str | None]], version: str | None, flavor: str | None) -> str | None:
+def choose(candidates: list[SourceTree], version: str | None, flavor: str | None) -> str | None:
     fitting = (t for t in candidates if t["version"] == version and (not flavor or t["flavor"] in (flavor, None)))
     return next((tree["path"] for tree in fitting), None) if version else None
 

@@ -6,16 +6,16 @@ import contextlib
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 from .._base.files import read_text
 from .._base.sysroot import Sysroot, first_match
 from . import driver_options, gdrdrv_node, modules, nvidia_source, secure_boot
+from .records import DriverOption, KernelState
 
 PEER_MODULES = ("nvidia_peermem", "nv_peer_mem")
 
 
-def observe_kernel(prefix: str) -> dict[str, Any]:
+def observe_kernel(prefix: str) -> KernelState:
     root = Sysroot()
     present = modules.installed(rf"nv_peer_mem|{driver_options.MODULE_NAMES}(_peermem)?")
     available = {"nvidia_peermem" if name.endswith("_peermem") else name for name in present}
@@ -42,7 +42,7 @@ def _has_symbol(name: str) -> bool:
     return f"symbol:{name} " in exported
 
 
-def _changed_since_boot(root: Sysroot, prefix: str, options: list[dict[str, Any]]) -> bool:
+def _changed_since_boot(root: Sysroot, prefix: str, options: list[DriverOption]) -> bool:
     booted = int(first_match(r"^btime (\d+)", root.text("/proc/stat")) or 0)
     paths = {option["source"] for option in options if not option["source"].startswith("/proc/")}
     images = Path("/boot").glob("initr*") if options else ()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 
 class DriverOption(TypedDict):
     source: str
-    name: Literal["NVreg_RegistryDwords", "NVreg_EnableStreamMemOPs"]
+    name: str
     value: str
 
 

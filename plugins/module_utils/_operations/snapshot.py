@@ -9,7 +9,7 @@ import os
 import re
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from .._base.isolate import isolated
 from .._base.secrets import mask
@@ -34,6 +34,12 @@ _PARTS = {
     r"/usr/bin/ofed_info": r"(?:MLNX_OFED_LINUX|OFED-internal)-[\d.-]+",
     r"/opt/amazon/efa_installed_packages": r"EFA installer version:.*",
 }
+
+
+class Snapshot(TypedDict):
+    folders: list[str]
+    files: dict[str, str]  # the content in base64
+    links: dict[str, str]
 
 
 class _Recorder(Sysroot):
@@ -66,7 +72,7 @@ class _Recorder(Sysroot):
         return names
 
 
-def take_snapshot(sysroot: str, timeout: int) -> dict[str, Any]:
+def take_snapshot(sysroot: str, timeout: int) -> Snapshot:
     with tempfile.TemporaryDirectory() as folder:
         notes = Path(folder, "notes")
         collect(sysroot=_Recorder(sysroot, notes), timeout=timeout)
@@ -74,7 +80,7 @@ def take_snapshot(sysroot: str, timeout: int) -> dict[str, Any]:
     return isolated(lambda: _gather(sysroot, sizes), timeout=timeout)
 
 
-def _gather(sysroot: str, sizes: dict[str, int]) -> dict[str, Any]:
+def _gather(sysroot: str, sizes: dict[str, int]) -> Snapshot:
     root, base = Sysroot(sysroot), os.path.realpath(sysroot).rstrip("/")
     folders, files, links = set(), {}, {}
     for step in {step for path in sizes for step in _steps(path, base)}:

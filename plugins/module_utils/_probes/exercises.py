@@ -5,10 +5,10 @@ from __future__ import annotations
 import array
 import os
 import time
-from typing import Any
 
 from .._gpu.cuda import Cuda
 from .._gpu.hip import Hip
+from .records import Outcome, Status
 
 PATTERN_BYTES = 256 * 1024
 PATTERN_STEP = 32749  # flips high and low bits, yet a pattern that starts below 2**31 stays within 32 bits
@@ -16,7 +16,15 @@ BUFFER_BYTES = 16 * 1024 * 1024
 TIMED_LAUNCHES = 8
 
 
-def outcome(status: str, detail: str | None = None) -> dict[str, Any]:
+class Result(Outcome, total=False):
+    """Of one exercise."""
+
+    can_access: bool
+    gb_per_s: float
+    handle: str
+
+
+def outcome(status: Status, detail: str | None = None) -> Result:
     return {"status": status, "detail": detail}
 
 
@@ -37,15 +45,15 @@ class Exercises:
         self.initialize = runtime.initialize
         self.use = runtime.use
 
-    def ask(self, source: str, target: str) -> dict[str, Any]:
+    def ask(self, source: str, target: str) -> Result:
         if self._runtime.can_access(source, target):
-            return {"can_access": True}
-        return {"can_access": False, **outcome("no_access")}
+            return {**outcome("not_tested"), "can_access": True}
+        return {**outcome("no_access"), "can_access": False}
 
-    def write_own(self, gpu: str) -> dict[str, Any]:
+    def write_own(self, gpu: str) -> Result:
         return self._write(gpu, gpu)
 
-    def write_peer(self, source: str, target: str) -> dict[str, Any]:
+    def write_peer(self, source: str, target: str) -> Result:
         self._buffer(target)
         self._runtime.use(source)
         self._runtime.enable_peer(target)
@@ -56,14 +64,14 @@ class Exercises:
         self._runtime.disable_peer(target)  # without NVSwitch, a GPU holds at most eight peers
         return result
 
-    def lend(self, gpu: str, seed: int) -> dict[str, Any]:
+    def lend(self, gpu: str, seed: int) -> Result:
         """Fill a buffer and export it to another process."""
         address = self._buffer(gpu)
         self._runtime.fill(address, PATTERN_BYTES, seed, PATTERN_STEP)
         self._runtime.synchronize()
         return {**outcome("ok"), "handle": self._runtime.export_memory(address).hex()}
 
-    def borrow(self, gpu: str, handle: str, seed: int, reply_seed: int) -> dict[str, Any]:
+    def borrow(self, gpu: str, handle: str, seed: int, reply_seed: int) -> Result:
         """Read what the lender wrote, and write a reply."""
         self._runtime.use(gpu)
         address = self._runtime.open_memory(bytes.fromhex(handle))
@@ -73,7 +81,7 @@ class Exercises:
         self._runtime.close_memory(address)
         return result
 
-    def read_back(self, gpu: str, seed: int) -> dict[str, Any]:
+    def read_back(self, gpu: str, seed: int) -> Result:
         """The owner reads, so the path under test does not vouch for itself."""
         return self._compare(self._buffer(gpu), seed)
 
@@ -83,14 +91,14 @@ class Exercises:
             self._buffers[gpu] = self._runtime.allocate(BUFFER_BYTES)
         return self._buffers[gpu]
 
-    def _write(self, source: str, target: str) -> dict[str, Any]:
+    def _write(self, source: str, target: str) -> Result:
         address, seed = self._buffer(target), new_seed()
         self._runtime.use(source)
         self._runtime.fill(address, PATTERN_BYTES, seed, PATTERN_STEP)
         self._runtime.synchronize()
         return self.read_back(target, seed)
 
-    def _compare(self, address: int, seed: int) -> dict[str, Any]:
+    def _compare(self, address: int, seed: int) -> Result:
         found, expected = self._runtime.read(address, PATTERN_BYTES), pattern(seed)
         if found == expected.tobytes():
             return outcome("ok")

@@ -5,44 +5,46 @@ from __future__ import annotations
 import itertools
 import os
 import time
-from typing import Any
+from typing import Literal
 
 from .._base.isolate import IsolationError
 from .._facts.device_access import describe_denied
 from .._gpu import compat
 from .._gpu.cuda import Cuda
 from .._gpu.hip import IPC_MODE, Hip
-from .._gpu.inventory import read_nvidia
-from .amd_inventory import read_amd
+from .._gpu.records import RuntimeGpu
 from .exercises import new_seed, outcome
+from .known_gpus import KnownGpu, KnownGpus, amd_gpus, nvidia_gpus
+from .records import CompatLibraries, DriverStart, Link, Outcome, Pair, PeerProbe, ProbedGpu, Requirement, Status
 from .worker import Worker
 
 DRIVER_TOO_OLD = 35  # the CUDA runtime's cudaErrorInsufficientDriver
 BUSY = "the node is busy"
 HIP_VISIBILITY = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+_CHILD_FAULTS: dict[str, Status] = {"hung": "hung", "crashed": "crashed"}
 
 
 def probe_peers(
     *,
-    require: str = "auto",
+    require: Requirement = "auto",
     move_data: bool = True,
     compat_dir: str | None = None,
     toolkit_version: str | None = None,
     timeout: float = 60,
-    platform: str = "cuda",
+    platform: Literal["cuda", "rocm"] = "cuda",
     rocm_home: str | None = None,
-) -> dict[str, Any]:
+) -> PeerProbe:
     """The result that the peer_access module documents; never raises. Without move_data, no context is created."""
     deadline = time.monotonic() + timeout
     probe: _Probe
     if platform == "rocm":
-        inventory = read_amd(timeout / 2)
+        inventory = amd_gpus(timeout / 2)
         home = rocm_home or os.environ.get("ROCM_PATH") or "/opt/rocm"
         probe = _HipProbe(inventory, move_data, home, deadline, timeout / 4)
         visible = " ".join(f"{name}={os.environ[name]}" for name in HIP_VISIBILITY if name in os.environ) or None
     else:
-        inventory = read_nvidia(timeout / 2, topology=True)
-        probe = _Probe(inventory["gpus"], move_data, toolkit_version, deadline, timeout / 4)
+        inventory = nvidia_gpus(timeout / 2)
+        probe = _Probe(inventory.gpus, move_data, toolkit_version, deadline, timeout / 4)
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     try:
         probe.run(compat_dir)
@@ -52,8 +54,8 @@ def probe_peers(
         "platform": platform,
         "require": require,
         "move_data": move_data,
-        "inventory_error": inventory["error"],
-        "unreachable": inventory["unreachable"],
+        "inventory_error": inventory.error,
+        "unreachable": inventory.unreachable,
         "visible_devices": visible,
         "driver": probe.driver,
         "compat": probe.compat,
@@ -63,46 +65,48 @@ def probe_peers(
     }
 
 
-def link_between(source: dict[str, Any], target: dict[str, Any]) -> str | None:
-    if "xgmi" in source and "xgmi" in target:
-        return "xgmi" if target["index"] in source["xgmi"] else "pcie"
-    ours, theirs = source.get("nvlinks"), target.get("nvlinks")
+def link_between(source: KnownGpu | None, target: KnownGpu | None) -> Link | None:
+    if source is None or target is None:
+        return None
+    if source.xgmi is not None:
+        return "xgmi" if target.number in source.xgmi else "pcie"
+    ours, theirs = source.nvlinks, target.nvlinks
     if ours is None or theirs is None:
         return None
     if "switch" in ours and "switch" in theirs:
         return "nvswitch"
-    return "nvlink" if target["pci"] in ours else "pcie"
+    return "nvlink" if target.pci in ours else "pcie"
 
 
 class _Probe:
     WORK = "kernel"
 
     def __init__(
-        self, known: list[dict[str, Any]], move_data: bool, toolkit: str | None, deadline: float, step_timeout: float
+        self, known: list[KnownGpu], move_data: bool, toolkit: str | None, deadline: float, step_timeout: float
     ) -> None:
-        self._known = {gpu["pci"]: gpu for gpu in known}
+        self._known = {gpu.pci: gpu for gpu in known}
         self._move_data = move_data
         self._toolkit = toolkit
         self._deadline = deadline
         self._step_timeout = step_timeout
-        self._exclusive = any(gpu["exclusive"] for gpu in known)
+        self._exclusive = any(gpu.exclusive for gpu in known)
         self._main, self._partner = self._workers(None)
-        self.driver: dict[str, Any] = {**outcome("not_tested"), "code": None, "library": None, "version": None}
-        self.compat: dict[str, Any] | None = None
+        self.driver = _not_started()
+        self.compat: CompatLibraries | None = None
         self.gpus = [_entry(gpu) for gpu in known]
-        self.pairs: list[dict[str, Any]] = []
-        self.ipc = outcome("not_tested", f"no GPU ran the {self.WORK}" if move_data else BUSY)
+        self.pairs: list[Pair] = []
+        self.ipc: Outcome = outcome("not_tested", f"no GPU ran the {self.WORK}" if move_data else BUSY)
 
     def run(self, compat_dir: str | None) -> None:
         if self.gpus and all(gpu["mig"] for gpu in self.gpus):
             self.ipc = outcome("not_tested", "MIG is on")
             return
-        self.driver, seen = self._start()
+        self.driver, shown = self._start()
         if self.driver["code"] == DRIVER_TOO_OLD:
-            seen = self._start_with_compat(compat_dir)
+            shown = self._start_with_compat(compat_dir)
         if self.driver["status"] != "ok":
             return
-        usable = self._match(seen)
+        usable = self._match(shown)
         self._ask(usable)
         if self._move_data and usable:
             self._move(usable)
@@ -114,90 +118,95 @@ class _Probe:
 
     def _workers(self, compat_dir: str | None) -> tuple[Worker, Worker]:
         visible = None
-        if "CUDA_VISIBLE_DEVICES" not in os.environ and any(gpu["mig"] for gpu in self._known.values()):
+        if "CUDA_VISIBLE_DEVICES" not in os.environ and any(gpu.mig for gpu in self._known.values()):
             # A MIG instance would hide the whole GPUs from CUDA.
-            visible = ",".join(gpu["uuid"] for gpu in self._known.values() if gpu["uuid"] and not gpu["mig"])
+            visible = ",".join(gpu.uuid for gpu in self._known.values() if gpu.uuid and not gpu.mig)
         return self._two(Cuda(compat_dir, visible))
 
     def _two(self, runtime: Cuda | Hip) -> tuple[Worker, Worker]:
         return Worker(runtime, self._deadline, self._step_timeout), Worker(runtime, self._deadline, self._step_timeout)
 
-    def _start(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    def _start(self) -> tuple[DriverStart, list[RuntimeGpu]]:
         """The state of the driver, and the GPUs that it shows."""
-        driver: dict[str, Any] = {"code": None, "library": None, "version": None}
+        driver = _not_started()
         try:
-            driver.update(self._main.call("load", patient=True))
-            if "absent" in driver:
-                reason = driver.pop("absent")
-                return {**driver, **outcome("not_tested", reason)}, []
-            if compat.too_old(driver["version"], self._toolkit):
+            loaded = self._main.load()
+            driver["library"], driver["version"] = loaded["library"], loaded["version"]
+            if "absent" in loaded:
+                return {**driver, "detail": loaded["absent"]}, []
+            if compat.too_old(loaded["version"] or "", self._toolkit):
                 detail = f"the toolkit is CUDA {self._toolkit}"
-                return {**driver, **outcome("failed", detail), "code": DRIVER_TOO_OLD}, []
+                return {**driver, "status": "failed", "detail": detail, "code": DRIVER_TOO_OLD}, []
             if self._move_data and not self._exclusive:
                 self._partner.begin("load")
                 self._partner.begin("initialize")
-            started = self._main.call("initialize", patient=True)
+            started = self._main.initialize()
         except IsolationError as error:
-            missing = error.kind == "failed" and driver["version"] is None
-            return {**driver, **outcome("no_library" if missing else error.kind, error.reason)}, []
-        driver.update(outcome("failed" if started["code"] else "ok", started["message"]), code=started["code"])
-        return driver, started["gpus"]
+            status = _CHILD_FAULTS.get(error.kind, "no_library" if driver["version"] is None else "failed")
+            return {**driver, "status": status, "detail": error.reason}, []
+        status = "failed" if started["code"] else "ok"
+        return {**driver, "status": status, "detail": started["message"], "code": started["code"]}, started["gpus"]
 
-    def _start_with_compat(self, folder: str | None) -> list[dict[str, Any]]:
+    def _start_with_compat(self, folder: str | None) -> list[RuntimeGpu]:
         self.close()
-        driver_cuda = self.driver["version"]
+        driver_cuda = self.driver["version"] or ""
         obstacle = compat.why_unusable(folder, driver_cuda, self._step_timeout)
         self.compat = {"folder": folder, "driver_version": driver_cuda, "used": not obstacle, "detail": obstacle}
         if obstacle:
             return []
         self._main, self._partner = self._workers(folder)
-        self.driver, seen = self._start()
-        return seen
+        self.driver, shown = self._start()
+        return shown
 
-    def _match(self, seen: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """The GPUs to test. They keep NVML's numbers, which nvidia-smi shows; CUDA has an order of its own."""
+    def _match(self, shown: list[RuntimeGpu]) -> dict[str, ProbedGpu]:
+        """The GPUs to test, by address. They keep NVML's numbers, which nvidia-smi shows; CUDA has its own order."""
         if not self.gpus:
-            by_bus = sorted(seen, key=lambda gpu: gpu["pci"])
-            self.gpus = [_entry({**gpu, "index": index}) for index, gpu in enumerate(by_bus)]
-        addresses = {gpu["pci"] for gpu in seen}
+            by_bus = enumerate(sorted(shown, key=lambda gpu: gpu["pci"]))
+            self.gpus = [_entry(KnownGpu(index, gpu["name"], gpu["pci"], None, None)) for index, gpu in by_bus]
+        addresses = {gpu["pci"] for gpu in shown}
         for gpu in self.gpus:
             gpu["visible"] = gpu["pci"] in addresses
-        return [gpu for gpu in self.gpus if gpu["visible"] and not gpu["mig"]]
+        return {gpu["pci"]: gpu for gpu in self.gpus if gpu["pci"] and gpu["visible"] and not gpu["mig"]}
 
-    def _ask(self, usable: list[dict[str, Any]]) -> None:
+    def _ask(self, usable: dict[str, ProbedGpu]) -> None:
         for source, target in itertools.permutations(usable, 2):
+            claim = self._main.step("ask", source, target)
             self.pairs.append(
                 {
-                    "source": source["index"],
-                    "target": target["index"],
-                    "link": link_between(self._known.get(source["pci"], {}), self._known.get(target["pci"], {})),
-                    "can_access": None,
+                    "source": usable[source]["index"],
+                    "target": usable[target]["index"],
+                    "link": link_between(self._known.get(source), self._known.get(target)),
+                    "can_access": claim.get("can_access"),
                     "gb_per_s": None,
-                    **outcome("not_tested", None if self._move_data else BUSY),
-                    **self._main.step("ask", source["pci"], target["pci"]),
+                    "status": claim["status"],
+                    "detail": BUSY if claim.get("can_access") and not self._move_data else claim["detail"],
                 }
             )
 
-    def _move(self, usable: list[dict[str, Any]]) -> None:
+    def _move(self, usable: dict[str, ProbedGpu]) -> None:
+        first = next(iter(usable))
         if not self._exclusive:
-            self._partner.begin("use", usable[0]["pci"])
-        for gpu in usable:
-            gpu.update(self._main.step("write_own", gpu["pci"]))
-        working = {gpu["index"]: gpu["pci"] for gpu in usable if gpu["status"] == "ok"}
+            self._partner.begin("use", first)
+        for pci, gpu in usable.items():
+            result = self._main.step("write_own", pci)
+            gpu["status"], gpu["detail"] = result["status"], result["detail"]
+        working = {gpu["index"]: pci for pci, gpu in usable.items() if gpu["status"] == "ok"}
         if self._exclusive:
             self.ipc = outcome("not_tested", "the compute mode admits one process to a GPU")
         elif working:
-            if usable[0]["index"] not in working:
+            if first not in working.values():
                 self._partner.close()  # it shares that GPU's fault
             self.ipc = self._share(next(iter(working.values())))
         self._partner.kill()
         for pair in self.pairs:
             if pair["can_access"] and pair["source"] in working and pair["target"] in working:
-                pair.update(self._main.step("write_peer", working[pair["source"]], working[pair["target"]]))
+                result = self._main.step("write_peer", working[pair["source"]], working[pair["target"]])
+                pair["status"], pair["detail"] = result["status"], result["detail"]
+                pair["gb_per_s"] = result.get("gb_per_s")
             elif pair["can_access"]:
                 pair["detail"] = f"one of the GPUs did not run the {self.WORK}"
 
-    def _share(self, gpu: str) -> dict[str, Any]:
+    def _share(self, gpu: str) -> Outcome:
         seed, reply_seed = new_seed(), new_seed()
         result = self._main.step("lend", gpu, seed)
         if result["status"] == "ok":
@@ -210,12 +219,10 @@ class _Probe:
 class _HipProbe(_Probe):
     WORK = "copy"
 
-    def __init__(
-        self, inventory: dict[str, Any], move_data: bool, home: str, deadline: float, step_timeout: float
-    ) -> None:
+    def __init__(self, inventory: KnownGpus, move_data: bool, home: str, deadline: float, step_timeout: float) -> None:
         self._home = home
-        self._denied = inventory["denied"]
-        super().__init__(inventory["gpus"], move_data, None, deadline, step_timeout)
+        self._denied = inventory.denied
+        super().__init__(inventory.gpus, move_data, None, deadline, step_timeout)
 
     def run(self, compat_dir: str | None) -> None:
         super().run(None)
@@ -224,19 +231,19 @@ class _HipProbe(_Probe):
         if self.driver["status"] == "failed" and self._denied:
             self.driver["denied"] = describe_denied(self._denied)
         if self.ipc["status"] in ("failed", "dropped"):
-            self.ipc["detail"] += f"; {self._other_ipc_modes()}"
+            self.ipc["detail"] = f"{self.ipc['detail']}; {self._other_ipc_modes()}"
 
     def _workers(self, compat_dir: str | None) -> tuple[Worker, Worker]:
         return self._two(Hip(self._home))
 
-    def _start_with_compat(self, folder: str | None) -> list[dict[str, Any]]:
+    def _start_with_compat(self, folder: str | None) -> list[RuntimeGpu]:
         return []  # ROCm has no compat libraries
 
     def _other_ipc_modes(self) -> str:
         """ROCm has two ways to share memory, and a kernel may offer only one."""
         setting = os.environ.get(IPC_MODE)
         now = f"{IPC_MODE} is {'not set' if setting is None else repr(setting)}"
-        gpu = next(gpu["pci"] for gpu in self.gpus if gpu["status"] == "ok")
+        gpu = next(gpu["pci"] for gpu in self.gpus if gpu["pci"] and gpu["status"] == "ok")
         for mode in sorted({"0", "1"} - {setting or ""}):
             self.close()
             self._main, self._partner = self._two(Hip(self._home, mode))
@@ -245,5 +252,17 @@ class _HipProbe(_Probe):
         return f"{now}, and no other value helped"
 
 
-def _entry(gpu: dict[str, Any]) -> dict[str, Any]:
-    return {**{key: gpu.get(key) for key in ("index", "name", "pci", "mig", "visible")}, **outcome("not_tested")}
+def _not_started() -> DriverStart:
+    return {"status": "not_tested", "detail": None, "code": None, "library": None, "version": None}
+
+
+def _entry(gpu: KnownGpu) -> ProbedGpu:
+    return {
+        "index": gpu.number,
+        "name": gpu.name,
+        "pci": gpu.pci,
+        "mig": gpu.mig,
+        "visible": None,
+        "status": "not_tested",
+        "detail": None,
+    }

@@ -6,10 +6,10 @@ import ctypes
 import glob
 import os
 import shutil
-from typing import Any
 
 from .._base.isolate import IsolationError, isolated
 from .._base.process import SYSTEM_PATH
+from .records import VerbsProbe
 
 _LIBRARY_FOLDERS = ("/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib", "/opt/amazon/efa/lib*")
 _HEADER_FOLDERS = ("/usr/include", "/opt/amazon/efa/include")
@@ -26,7 +26,7 @@ def missing_parts() -> list[str]:
     ]
 
 
-def probe_verbs(timeout: float = 20) -> dict[str, Any]:
+def probe_verbs(timeout: float = 20) -> VerbsProbe:
     """Load the libraries and open every device. Moves no traffic, so it is safe beside a job."""
     try:
         return isolated(_open_devices, timeout=timeout)
@@ -38,7 +38,7 @@ def _find(folders: tuple[str, ...], name: str) -> str | None:
     return next((path for folder in folders for path in glob.glob(f"{folder}/{name}") if os.path.exists(path)), None)
 
 
-def _open_devices() -> dict[str, Any]:
+def _open_devices() -> VerbsProbe:
     try:
         verbs = ctypes.CDLL("libibverbs.so.1", use_errno=True)
         if mlx5 := _find(_LIBRARY_FOLDERS, "libmlx5.so"):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import time
 from typing import Any
 
 from .._base.isolate import Child, IsolationError
 from .._gpu.cuda import Cuda
 from .._gpu.hip import Hip
-from .exercises import Exercises, outcome
+from .._gpu.records import RuntimeLibrary, RuntimeStart
+from .exercises import Exercises, Result, outcome
 
 OUT_OF_TIME = "the probe ran out of time"
 
@@ -24,38 +26,45 @@ class Worker:
         self._unanswered = 0
 
     def begin(self, method: str, *arguments: object) -> None:
-        """Queue a call whose result is not needed. If it fails, so does the next call()."""
+        """Queue a call whose result is not needed. If it fails, so does the next one."""
         if self._child is None:
             self._child = Child(Exercises(self._runtime))
         self._child.begin(method, *arguments)
         self._unanswered += 1
 
-    def call(self, method: str, *arguments: object, patient: bool = False) -> dict[str, Any]:
-        """Raises IsolationError. A patient call may use all the time that is left."""
+    def load(self) -> RuntimeLibrary:
+        """Raises IsolationError."""
+        return self._call("load", limit=math.inf)
+
+    def initialize(self) -> RuntimeStart:
+        """Raises IsolationError."""
+        return self._call("initialize", limit=math.inf)
+
+    def _call(self, method: str, *arguments: object, limit: float) -> Any:
         self.begin(method, *arguments)
-        result: dict[str, Any] = {}
+        result = None
         try:
             while self._child and self._unanswered:
                 left = max(self._deadline - time.monotonic(), 0)
                 self._unanswered -= 1
-                result = self._child.result(left if patient else min(left, self._step_timeout))
+                result = self._child.result(min(left, limit))
         except IsolationError:
             self.close()
             raise
         return result
 
-    def step(self, method: str, *arguments: object) -> dict[str, Any]:
+    def step(self, method: str, *arguments: object) -> Result:
         """The outcome of one exercise; never raises."""
         if time.monotonic() >= self._deadline:
             return outcome("not_tested", OUT_OF_TIME)
         try:
             if self._child is None:
                 self.begin("load")
-                started = self.call("initialize", patient=True)
+                started = self.initialize()
                 if started["code"]:
                     self.close()
                     return outcome("not_tested", f"the driver did not start again after a fault: {started['message']}")
-            return self.call(method, *arguments)
+            return self._call(method, *arguments, limit=self._step_timeout)
         except IsolationError as error:
             if error.kind == "hung" and time.monotonic() >= self._deadline:
                 return outcome("not_tested", OUT_OF_TIME)

@@ -5,16 +5,15 @@ from __future__ import annotations
 import base64
 import json
 import os
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from ...module_utils._base.files import remove
+from ...module_utils._operations.snapshot import Snapshot
 
 MOST_ENTRIES = 200_000
 
 
-def write_tree(snapshot: Mapping[str, Any], tree: Path) -> None:
+def write_tree(snapshot: Snapshot, tree: Path) -> None:
     """Links come last, so that nothing is written through one. Raises ValueError or OSError."""
     folders, files, links = snapshot["folders"], snapshot["files"], snapshot["links"]
     if len(folders) + len(files) + len(links) > MOST_ENTRIES:
