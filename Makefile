@@ -8,12 +8,12 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,GPUFABRIC_LAB_CA
 LAB := $(SUDO) env PATH="$(PATH)" PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 $(BIN)/python
 LAB_PYTEST := $(LAB) -m pytest -p no:cacheprovider -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: check lint types unit test sanity test-lab test-faults test-gpu test-upstream bench bench-gpu lab demo docs
+.PHONY: check lint types unit unit-oldest-python test sanity test-lab test-faults test-gpu test-upstream bench bench-gpu lab demo docs
 
 check: lint types unit
 
 test: $(VENV)/ready
-	$(MAKE) --jobs=3 --output-sync=target lab sanity check
+	$(MAKE) --jobs=3 --output-sync=target lab sanity check unit-oldest-python
 	$(LAB_PYTEST) -m 'not thorough' tests/lab tests/integration
 
 lint: $(VENV)/ready
@@ -28,6 +28,10 @@ types: $(VENV)/ready
 
 unit: $(VENV)/ready
 	pytest -q tests/unit
+
+# Python 3.8 comes from micromamba, into the lab's cache.
+unit-oldest-python: $(VENV)/ready
+	$(LAB) -m support.oldest_python
 
 sanity: $(VENV)/ready
 	python tools/sanity.py

@@ -7,17 +7,22 @@ import sys
 import zipfile
 from pathlib import Path
 
-from support.lab.cache import cached, call, pip
+from support.lab.cache import LabError, cached, call, pip
 
 # The community package is the one place on PyPI that holds awx.awx.
 AWX_CARRIER = "ansible==10.7.0"
 AWX_COLLECTION = "ansible_collections/awx/awx"
+OLDEST_CORE = "ansible-core==2.16.*"
+NODE_PYTHON = "3.8"
+NODE_TEST_TOOLS = ("pytest==8.3.*", "hypothesis==6.113.*")  # the last for that Python
 
 
 def python_home(version):
     """A Python from conda-forge. The folder can be copied to a node."""
 
     def build(folder):
+        if not shutil.which("micromamba"):
+            raise LabError(f"Python {version} comes from conda-forge, and micromamba is not on PATH: install it")
         options = ("--yes", "--root-prefix", folder / "mamba", "--channel", "conda-forge")
         call("micromamba", "create", *options, "--prefix", folder / "home", f"python={version}", umask=0o022)
         shutil.rmtree(folder / "mamba")
@@ -57,8 +62,21 @@ def awx_collections():
 
 
 def oldest_ansible():
-    return programs("core-oldest", "ansible-core==2.16.*", "jmespath", python="3.10")
+    return programs("core-oldest", OLDEST_CORE, "jmespath", python="3.10")
 
 
 def newest_ansible():
     return programs("core-newest", "ansible-core", "jmespath", python="3.13")
+
+
+def oldest_python():
+    """A node's oldest Python, and a folder with what the unit tests import."""
+    interpreter = python_home(NODE_PYTHON) / "bin/python"
+
+    def build(folder):
+        install = ("--python", interpreter, "install", "--target", folder)
+        pip(*install, *NODE_TEST_TOOLS)
+        # Only for its module_utils, which run on older Pythons than the controller does.
+        pip(*install, "--no-deps", "--no-compile", "--ignore-requires-python", OLDEST_CORE)
+
+    return interpreter, cached("node-tests", (NODE_TEST_TOOLS, OLDEST_CORE, str(interpreter)), build)

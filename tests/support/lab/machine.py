@@ -1,5 +1,7 @@
 """What a simulated machine is. One description drives the fake sysfs tree and the simulated GPU libraries."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 

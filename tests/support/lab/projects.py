@@ -76,4 +76,5 @@ class Project:
     def _git(self, *argv):
         env = {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in IDENTITY.items()}
         env.update(PATH=os.environ["PATH"], GIT_CONFIG_NOSYSTEM="1")
-        return call("git", *argv, cwd=self.checkout, env=env, umask=0o022).strip()
+        # Unit tests use this on Python 3.8, whose subprocess cannot set a umask.
+        return call("sh", "-c", 'umask 022; exec git "$@"', "sh", *argv, cwd=self.checkout, env=env).strip()
