@@ -16,8 +16,8 @@ REPEATS = 5
 PROBE = """
 import json
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.busy import read_busy
-from ansible_collections.gpufabric.stack.plugins.module_utils._gpu.peer_findings import judge_peers
-from ansible_collections.gpufabric.stack.plugins.module_utils._gpu.peers import probe_peers
+from ansible_collections.gpufabric.stack.plugins.module_utils._checks.peer_findings import judge_peers
+from ansible_collections.gpufabric.stack.plugins.module_utils._probes.peers import probe_peers
 busy = read_busy()
 assert busy["state"] is False, busy["reasons"]
 probe = probe_peers()

@@ -11,7 +11,9 @@ import pytest
 COLLECTIONS = Path(__file__).parents[2] / "collections"
 PROGRAM = """
 import json
-from ansible_collections.gpufabric.stack.plugins.module_utils._gpu import inventory, peer_findings, peers
+from ansible_collections.gpufabric.stack.plugins.module_utils._checks import peer_findings
+from ansible_collections.gpufabric.stack.plugins.module_utils._gpu import inventory
+from ansible_collections.gpufabric.stack.plugins.module_utils._probes import peers
 probe = peers.probe_peers(**{options!r})
 findings, not_tested = peer_findings.judge_peers(probe)
 print(json.dumps(dict(probe, findings=findings, not_tested=not_tested, inventory=inventory.read_nvidia(20))))

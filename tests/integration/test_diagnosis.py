@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 PROGRAM = """
 import json, sys
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
-from ansible_collections.gpufabric.stack.plugins.module_utils._gpu.peers import probe_peers
+from ansible_collections.gpufabric.stack.plugins.module_utils._probes.peers import probe_peers
 from support.gpu_diagnosis import LiveTree
 print(json.dumps([collect(sysroot=LiveTree(sys.argv[1]), timeout=float(sys.argv[2])), probe_peers(move_data=False)]))
 """

@@ -18,14 +18,15 @@ ROOT = Path(__file__).parents[2]
 # Files of the test's own stand for the boot id and for the driver's entry in sysfs.
 PROGRAM = """
 import json, pathlib, sys
-from ansible_collections.gpufabric.stack.plugins.module_utils import _context, _problem
-from ansible_collections.gpufabric.stack.plugins.module_utils._clocks import ensure, observe
-observe.BOOT_ID, observe.DRIVER_FILE = pathlib.Path("boot_id"), "driver"
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.gpu_clocks import ensure, state
+from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
+state.BOOT_ID, state.DRIVER_FILE = pathlib.Path("boot_id"), "driver"
 context, check, options = json.loads(sys.argv[1])
 try:
-    print(json.dumps(ensure.ensure_clocks(_context.Context(context, check), at_boot=None, **options)))
-except _problem.Problem as problem:
-    print(json.dumps(problem.finding))
+    print(json.dumps(ensure.ensure_clocks(Context(context, check), at_boot=None, **options)))
+except Problem as problem:
+    print(json.dumps(problem.finding.record()))
 """
 
 

@@ -18,7 +18,9 @@ from support.lab.sim.config import write_config
 ROOT = Path(__file__).parents[2]
 PROGRAM = """
 import json
-from ansible_collections.gpufabric.stack.plugins.module_utils._gpu import inventory, peer_findings, peers
+from ansible_collections.gpufabric.stack.plugins.module_utils._checks import peer_findings
+from ansible_collections.gpufabric.stack.plugins.module_utils._gpu import inventory
+from ansible_collections.gpufabric.stack.plugins.module_utils._probes import peers
 def probe(**options):
     result = peers.probe_peers(**options)
     findings, not_tested = peer_findings.judge_peers(result)

@@ -18,7 +18,7 @@ from support.lab.tree import write_tree
 ROOT = Path(__file__).parents[2]
 PROGRAM = """
 import sys
-from ansible_collections.gpufabric.stack.plugins.module_utils._facts.sysroot import Sysroot
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
 from ansible_collections.gpufabric.stack.plugins.modules import peer_access
 Sysroot.__init__.__defaults__ = (sys.argv.pop(), ())
 peer_access.main()
