@@ -1,13 +1,15 @@
 """The collection as users install it, on the ends of the range of Ansibles and Pythons."""
 
 import json
+import re
 import sys
 import tarfile
 
 import pytest
+from support import released_checkout
 from support.lab.building import settings
 from support.lab.cache import call
-from support.lab.checkout import copy_checkout
+from support.lab.checkout import collection_files, copy_checkout
 from support.lab.environments import newest_ansible, oldest_ansible, packaging_tools, python_home
 from support.lab.play import ROOT
 
@@ -16,12 +18,42 @@ SHIPPED = {
     *("CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", "bindep.txt", "requirements.txt"),
     *("docs", "inventories", "meta", "playbooks", "plugins", "roles"),
 }
-IMPORT_ALL = """
-import importlib, pathlib, sys
-assert sys.version_info[:2] == (3, 8)
-for path in sorted(pathlib.Path("plugins").glob("module*/**/*.py")):
-    print(importlib.import_module(".".join(["ansible_collections.gpufabric.stack", *path.with_suffix("").parts])))
+USERS_MODULES = ("gpu_clocks", "gpu_facts", "peer_access")
+RESOLVE = """
+import json, pathlib, sys
+from ansible.plugins import loader
+loader.init_plugin_loader()
+def find(kind, name):
+    path = getattr(loader, f"{kind}_loader").find_plugin(f"gpufabric.stack.{name}")
+    return path and str(pathlib.Path(path).relative_to(pathlib.Path.cwd()))
+print(json.dumps({kind: [find(kind, name) for name in names] for kind, names in json.loads(sys.argv[1]).items()}))
 """
+RELEASED_NAMES_PLAYBOOK = """
+- hosts: all
+  gather_facts: false
+  collections: [gpufabric.stack]
+  module_defaults:
+    gpufabric.stack.job_environment:
+      context: {prefix: /opt/mine}
+  tasks:
+    - name: An action alone
+      gpufabric.stack.guard:
+      vars: {gpufabric_hosts: elsewhere}
+      register: guard
+      failed_when: "'gpufabric_hosts is set in the inventory' not in guard.msg"
+    - name: A module with an action
+      gpufabric.stack.snapshot:
+    - name: A plain module
+      gpufabric.stack.job_environment:
+        variables: {GREETING: hello}
+    - name: The same by its short name
+      job_environment:
+        variables: {GREETING: hello}
+"""
+ANSIBLES = [
+    pytest.param(dict, id="ours"),
+    *(pytest.param(other, marks=pytest.mark.thorough) for other in (oldest_ansible, newest_ansible)),
+]
 
 
 def tool(*argv, cwd, **env):
@@ -36,13 +68,17 @@ def tarball(tmp_path_factory):
     return next(folder.glob("*.tar.gz"))
 
 
-def run_installed(lab, source, folder):
-    """Install into an empty folder, and run the main job there with only the documented configuration."""
-    node = lab.add("gpu1", toolkit=False)
+def install(lab, source, folder):
+    """Into an empty folder, with only the documented configuration."""
     (documented,) = (line for line in (ROOT / "docs/hostfiles.md").read_text().splitlines() if "plugins = " in line)
     (folder / "ansible.cfg").write_text(f"[defaults]\ncollections_path = installed\n[inventory]\n{documented}\n")
     (folder / "hostfile").write_text("gpu1:5\n")
     lab.start("ansible-galaxy", "collection", "install", source, cwd=folder).wait().succeeded()
+
+
+def run_installed(lab, source, folder):
+    node = lab.add("gpu1", toolkit=False)
+    install(lab, source, folder)
     options = ("--inventory", "hostfile", "--user", "root", "--extra-vars", json.dumps(MESH))
     result = lab.start("ansible-playbook", "gpufabric.stack.site", *options, cwd=folder).wait().succeeded()
     assert result.report["counts"] == {"ready": 1}
@@ -54,6 +90,7 @@ def test_packaging_tarball_holds_only_the_collection(tarball):
         members = archive.getmembers()
     assert {member.name.partition("/")[0] for member in members} == SHIPPED
     assert [member.name for member in members if member.issym() or "/." in member.name or "pyc" in member.name] == []
+    assert collection_files() - {member.name for member in members} == set()
     assert tarball.stat().st_size < 2_000_000
 
 
@@ -65,11 +102,44 @@ def test_packaging_tarball_passes_galaxy_importer(tarball, tmp_path, lint):
     assert [line for line in log.splitlines() if line.startswith(("WARNING", "ERROR"))] == []
     contents = json.loads((tmp_path / "importer_result.json").read_text())["docs_blob"]["contents"]
     documented = {item["content_name"] for item in contents if item["content_type"] == "module" and item["doc_strings"]}
-    assert documented == {path.stem for path in ROOT.glob("plugins/modules/*.py")}
+    modules = ROOT / "plugins/modules"
+    assert documented == {".".join(path.relative_to(modules).with_suffix("").parts) for path in modules.rglob("*.py")}
 
 
 def test_packaging_main_job_runs_from_the_tarball(lab, tarball, tmp_path):
     run_installed(lab, tarball, tmp_path)
+
+
+@pytest.mark.parametrize("ansible", ANSIBLES)
+def test_packaging_names_of_the_first_release_resolve_and_run(lab, tarball, tmp_path, ansible):
+    node = lab.add("gpu1", toolkit=False)
+    install(lab, tarball, tmp_path)
+
+    def run(*argv):
+        return lab.start(*argv, cwd=tmp_path, env=ansible()).wait().succeeded()
+
+    folders = {"module": "modules", "action": "action", "lookup": "lookup", "inventory": "inventory"}
+    names = {kind: released_checkout.names_in(f"plugins/{folder}") for kind, folder in folders.items()}
+    assert [len(found) for found in names.values()] == [39, 21, 4, 1]
+    python = re.search(r"python version = .*\((/.*)\)", run("ansible", "--version").output)[1]
+    resolved = json.loads(run(python, "-c", RESOLVE, json.dumps(names)).output.splitlines()[-1])
+    for kind, folder in folders.items():
+        for name, path in zip(names[kind], resolved[kind], strict=True):
+            moved = kind in ("module", "action") and name not in USERS_MODULES
+            expected = f"plugins/{folder}/{'internal/' * moved}{name}.py"
+            assert path == f"installed/ansible_collections/gpufabric/stack/{expected}"
+
+    (tmp_path / "mine.yml").write_text(RELEASED_NAMES_PLAYBOOK)
+    result = run("ansible-playbook", "mine.yml", "--inventory", "hostfile", "--user", "root")
+    assert (result.recap["gpu1"]["ok"], result.changed) == (4, 1)
+    assert result.modules["gpu1"] == ["snapshot", "job_environment", "job_environment"]
+    assert (tmp_path / "reports/snapshots/gpu1/proc/driver/nvidia/version").exists()
+    assert node.run("sh", "-c", ". /opt/mine/env.sh; echo $GREETING").stdout == "hello\n"
+    assert "deprecat" not in result.output.lower()
+
+    listing = run("ansible-doc", "--list", "gpufabric.stack").output
+    listed = re.findall(r"^gpufabric\.stack\.(\S+)", listing, re.MULTILINE)
+    assert tuple(name for name in listed if not name.startswith("internal.")) == USERS_MODULES
 
 
 @pytest.mark.thorough
@@ -110,9 +180,6 @@ def test_packaging_main_job_on_other_ansibles_without_deprecations(lab, ansible)
 @pytest.mark.thorough
 def test_packaging_modules_run_on_python_3_8(lab):
     home, ansible = python_home("3.8"), oldest_ansible()
-    path = f"{ROOT}/collections:{ansible['PYTHONPATH']}"
-    assert "modules.gpu_facts" in call(home / "bin/python", "-Bc", IMPORT_ALL, cwd=ROOT, env={"PYTHONPATH": path})
-
     shared = lab.shared_folder("python", seed=home)
     shared.chmod(0o755)
     node = lab.add("gpu1", torch=True, shared={"/mnt/python": shared})

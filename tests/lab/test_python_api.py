@@ -7,7 +7,7 @@ import sysconfig
 import venv
 
 import pytest
-from support.lab.checkout import copy_checkout
+from support.lab.checkout import collection_files, copy_checkout
 from support.lab.play import ROOT
 
 SETTINGS = {"gpufabric_components": "job_env", "job_env_variables": {"GREETING": "{{6*7}}"}}
@@ -70,6 +70,8 @@ def test_the_wheel_converges_a_node_from_python(lab, tmp_path):
     lab.add("gpu02", toolkit=False).stop()
     programs = install(tmp_path / "env", built("wheel", tmp_path / "dist"))
     assert list(programs.parent.glob("lib/*/site-packages/gpufabric/py.typed"))
+    collection = next(programs.parent.glob("lib/*/site-packages/gpufabric/project/collections/*/gpufabric/stack"))
+    assert [name for name in collection_files() if not (collection / name).is_file()] == []
     arguments = ("-c", PROGRAM, lab.folder / "sudo_password", json.dumps(SETTINGS))
     result = run(lab, tmp_path / "work", programs / "python", *arguments).succeeded()
     assert json.loads(result.output.splitlines()[-1]) == {
