@@ -6,15 +6,17 @@ import contextlib
 import os
 import shutil
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, TypeVar
 
 from .isolate import IsolationError, isolated
 from .problem import Problem, explained_os_errors
 from .process import become, log_in
 
+_Value = TypeVar("_Value")
 
-def as_user(uid: int | None, work: Callable[[], Any], timeout: float = 3600) -> Any:
-    """The JSON value that work returns when uid runs it. A Problem that it raises is raised here."""
+
+def as_user(uid: int | None, work: Callable[[], _Value], timeout: float = 3600) -> _Value:
+    """The JSON value that work returns when uid runs it, so a tuple may come as a list. Its Problem is raised here."""
     if uid is None or uid == 0 or os.geteuid() != 0:
         return work()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 import shlex
-from typing import Any, Iterator
+from typing import Iterator, TypedDict
 
 LARGEST = 1 << 20
 LONGEST_INSTRUCTION = 1 << 14
@@ -16,7 +16,17 @@ _ARCH_BRANCH = re.compile(r"""= ["']?(gfx\w+)["']? \]+; then|\b(?:fi|else)\b""")
 _MOST_EDITS = 20
 
 
-def read_dockerfile(path: str) -> dict[str, Any]:
+class SourceEdit(TypedDict):
+    arch: str | None  # for an edit that is made for only one
+    edit: str
+
+
+class DockerfileContent(TypedDict):
+    pins: dict[str, str]
+    edits: list[SourceEdit]
+
+
+def read_dockerfile(path: str) -> DockerfileContent:
     with open(path, "rb") as file:
         content = file.read(LARGEST + 1)
     if len(content) > LARGEST:
@@ -48,15 +58,15 @@ def stage_pins(text: str) -> dict[str, str]:
     return pins
 
 
-def source_edits(text: str) -> list[dict[str, str | None]]:
-    """By pattern, since a RUN is any program. `arch` is set for an edit that is made for only one."""
+def source_edits(text: str) -> list[SourceEdit]:
+    """By pattern, since a RUN is any program."""
     scripts: list[list[str]] = [[]]
     for keyword, rest in _instructions(text):
         if keyword:
             scripts.append([])
         if keyword in ("RUN", ""):
             scripts[-1].append(rest)
-    edits: list[dict[str, str | None]] = []
+    edits: list[SourceEdit] = []
     for script in filter(_IN_AITER.search, ("\n".join(lines)[:LONGEST_INSTRUCTION] for lines in scripts)):
         file = re.search(r"\baiter/[\w./-]{1,100}", script)
         for edit in list(_EDIT.finditer(script))[: _MOST_EDITS - len(edits)]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from typing import Any
+from typing import TypedDict
 
 from ..._base.owner import controlling_user
 from ..._base.problem import Problem
@@ -27,7 +27,15 @@ print("\\n" + json.dumps(folder and {
 """
 
 
-def find_aiter(python: str, uid: int | None) -> dict[str, Any] | None:
+class InstalledAiter(TypedDict):
+    folder: str
+    genuine: bool  # not the other project of that name
+    distribution: str | None
+    version: str | None
+    commit: str | None
+
+
+def find_aiter(python: str, uid: int | None) -> InstalledAiter | None:
     outcome = run([python, "-B", "-I", "-c", _PROBE], uid=uid, timeout=60)
     if outcome.rc != 0:
         raise Problem("aiter_unreadable", "the environment's AITER cannot be looked up", outcome.last_line)

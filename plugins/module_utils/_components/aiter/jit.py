@@ -6,7 +6,7 @@ import json
 import os
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from ..._base.as_user import as_user
 from ..._base.files import read_json, read_text, remove, write_atomically
@@ -14,8 +14,21 @@ from ..._base.owner import controlling_user
 from ..._base.release import MANIFEST
 from ..._facts.python_env import network_identity
 
+if TYPE_CHECKING:
+    from .records import BuiltFor
+
 STAMP = ".gpufabric-kernels.json"
 LOCKS = ("build/lock_*", "build/*/build/lock", "build/*/build/.ninja_lock")
+Holder = Literal["running", "gone", "unknown"]
+
+
+class JitState(TypedDict):
+    exists: bool
+    kernels: int
+    older_than_aiter: bool
+    built_for: dict[str, object] | None  # whatever the folder's stamp says
+    locks: list[str]
+    holder: Holder | None  # of the locks
 
 
 class JitFolder:
@@ -25,10 +38,11 @@ class JitFolder:
         self.path, self._release = Path(path), Path(package).parent
         self._uid = controlling_user(path)
 
-    def describe(self) -> dict[str, Any]:
-        found = as_user(self._uid, self._contents, 60)
-        owners = found.pop("lock_owners")
-        return {**found, "holder": self._holder(owners) if found["locks"] else None}
+    def describe(self) -> JitState:
+        found, lock_owners = as_user(self._uid, self._contents, 60)
+        if found["locks"]:
+            found["holder"] = self._holder(lock_owners)
+        return found
 
     def remove_locks(self, locks: list[str]) -> None:
         _remove_all([self.path / name for name in locks])
@@ -36,7 +50,7 @@ class JitFolder:
     def clear(self) -> None:
         _remove_all([Path(path) for path in as_user(self._uid, lambda: list(map(str, self._compiled())))])
 
-    def stamp(self, built_for: dict[str, Any]) -> None:
+    def stamp(self, built_for: BuiltFor) -> None:
         as_user(self._uid, lambda: write_atomically(self.path / STAMP, json.dumps(built_for, sort_keys=True)))
 
     def _compiled(self) -> list[Path]:
@@ -45,23 +59,24 @@ class JitFolder:
         kept = shipped | {parent for path in shipped if self.path in path.parents for parent in path.parents}
         return sorted({*self.path.glob("*.so"), *self.path.glob("build/*")} - kept)
 
-    def _contents(self) -> dict[str, Any]:
+    def _contents(self) -> tuple[JitState, list[int | None]]:
         # AITER leaves its .steal files in place, and they block nothing.
         locks = sorted(path for pattern in LOCKS for path in self.path.glob(pattern) if path.suffix != ".steal")
         kernels = [path for path in self._compiled() if path.suffix == ".so"]
         manifest = self._release / MANIFEST
         installed = manifest.stat().st_mtime if manifest.exists() else 0
-        return {
+        state: JitState = {
             "exists": self.path.is_dir(),
             "kernels": len(kernels),
             "older_than_aiter": any(path.lstat().st_mtime < installed for path in kernels),
             "built_for": read_json(self.path / STAMP),
             "locks": [str(path.relative_to(self.path)) for path in locks],
-            "lock_owners": [_owner(path) for path in locks],
+            "holder": None,
         }
+        return state, [_owner(path) for path in locks]
 
-    def _holder(self, owners: list[int | None]) -> str:
-        """`running`, `gone` or `unknown`. A builder has its lock open, and ninja works inside the build folder."""
+    def _holder(self, owners: list[int | None]) -> Holder:
+        """A builder has its lock open, and ninja works inside the build folder."""
         build = os.path.realpath(self.path / "build") + "/"
         hidden = self._others_may_use_it()
         for process in self._processes():
@@ -85,15 +100,19 @@ class JitFolder:
         return in_container and self.path.stat().st_dev != os.stat("/").st_dev
 
 
-def is_stale(described: dict[str, Any], built_for: dict[str, Any]) -> bool:
+def is_stale(described: JitState, built_for: BuiltFor) -> bool:
     if not described["kernels"]:
         return False
-    return described["built_for"] != built_for if described["built_for"] else described["older_than_aiter"]
+    return described["built_for"] != dict(built_for) if described["built_for"] else described["older_than_aiter"]
 
 
 def jit_folders(package: str, named: list[str]) -> list[JitFolder]:
     paths = [f"{package}/jit", os.environ.get("AITER_JIT_DIR", ""), *named]
     return [JitFolder(path, package) for path in dict.fromkeys(map(os.path.normpath, paths)) if os.path.isabs(path)]
+
+
+def warmup_record(prefix: str) -> Path:
+    return Path(prefix, "aiter", "warmup.json")
 
 
 def _remove_all(paths: list[Path]) -> None:

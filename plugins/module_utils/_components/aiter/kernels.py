@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import json
 import os
-from pathlib import Path
-from typing import Any
+from typing import Mapping
 
 from ..._base.files import read_json, trusted_folder
 from ..._base.process import run
 from ..._runtime.changes import Changes
 from ..._runtime.context import Context, deferral
-from .jit import JitFolder, is_stale, jit_folders
+from .jit import JitFolder, JitState, is_stale, jit_folders, warmup_record
+from .records import BuiltFor, KernelsRequest, Warmup
 
 
-def warmup_record(prefix: str) -> Path:
-    return Path(prefix, "aiter", "warmup.json")
-
-
-def ensure_kernels(context: Context, kernels: dict[str, Any], warmup: dict[str, Any] | None) -> dict[str, Any]:
+def ensure_kernels(context: Context, kernels: KernelsRequest, warmup: Warmup | None) -> Mapping[str, object]:
     changes = Changes(context)
     cleared = [_tend(changes, folder, kernels) for folder in jit_folders(kernels["package"], kernels["folders"])]
     if warmup:
@@ -29,7 +25,7 @@ def ensure_kernels(context: Context, kernels: dict[str, Any], warmup: dict[str, 
     return changes.result()
 
 
-def _tend(changes: Changes, folder: JitFolder, kernels: dict[str, Any]) -> bool:
+def _tend(changes: Changes, folder: JitFolder, kernels: KernelsRequest) -> bool:
     """Returns whether it was cleared."""
     found = folder.describe()
     clear = bool(kernels["clear"] and (found["kernels"] or found["locks"])) or is_stale(found, kernels["built_for"])
@@ -46,13 +42,13 @@ def _tend(changes: Changes, folder: JitFolder, kernels: dict[str, Any]) -> bool:
     return clear
 
 
-def _stamp(changes: Changes, folder: JitFolder, found: dict[str, Any], built_for: dict[str, Any]) -> None:
+def _stamp(changes: Changes, folder: JitFolder, found: JitState, built_for: BuiltFor) -> None:
     before, after = (json.dumps(value, sort_keys=True) + "\n" for value in (found["built_for"], built_for))
     if found["exists"] and before != after and changes.note(folder.path, before, after):
         folder.stamp(built_for)
 
 
-def _warm_up(changes: Changes, warmup: dict[str, Any], again: bool) -> None:
+def _warm_up(changes: Changes, warmup: Warmup, again: bool) -> None:
     """A failure is kept on the node, where every later report finds it."""
     context, script = changes.context, warmup["script"]
     record = warmup_record(context.prefix)

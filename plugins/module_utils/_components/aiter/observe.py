@@ -3,21 +3,65 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict, Union, final
 
 from ..._base.as_user import as_user
 from ..._base.files import read_json
-from ..._base.owner import controlling_user, other_owner
+from ..._base.finding import Failure
+from ..._base.owner import Owner, controlling_user, other_owner
 from ..._base.problem import Problem, explained_os_errors
 from ..._base.sysroot import Sysroot
 from ..._facts.observer import Place
 from ..._facts.toolkits import rocm_release
-from .dockerfile import read_dockerfile
-from .installed import find_aiter
-from .jit import jit_folders
-from .kernels import warmup_record
+from .dockerfile import DockerfileContent, read_dockerfile
+from .installed import InstalledAiter, find_aiter
+from .jit import JitState, jit_folders, warmup_record
+
+if TYPE_CHECKING:
+    from ..._facts.records import Python
 
 WARMUP_SCRIPTS = ("scripts/ci/amd/amd_ci_warmup_aiter.py", "scripts/ci/amd_ci_warmup_aiter.py")
+
+
+class Request(TypedDict):
+    dockerfile: str | None
+    scripts: list[str]  # the first that exists is the warm-up's
+    folders: list[str]
+    rocm_home: str | None
+
+
+@final
+class Dockerfile(DockerfileContent):
+    path: str
+    owner: Owner | None
+
+
+@final
+class UnreadableDockerfile(TypedDict):
+    path: str
+    owner: Owner | None
+    error: str
+
+
+class LastWarmup(TypedDict):
+    key: str
+    error: str | None
+
+
+@final
+class AiterState(TypedDict):
+    installed: InstalledAiter | None
+    jit: dict[str, JitState]
+    dockerfile: Dockerfile | UnreadableDockerfile | None
+    image_stage: str | None
+    rocm: str
+    on_pythonpath: str | None
+    script: str | None
+    script_owner: Owner | None
+    warmup: LastWarmup | None
+
+
+Observed = Union[AiterState, Failure, None]
 
 
 def request(settings: dict[str, Any]) -> dict[str, Any] | None:
@@ -32,19 +76,22 @@ def request(settings: dict[str, Any]) -> dict[str, Any] | None:
     }
 
 
-def observe(place: Place, **request: Any) -> dict[str, Any]:
+def observe(
+    place: Place, dockerfile: str | None, scripts: list[str], folders: list[str], rocm_home: str | None
+) -> Observed:
     """Runs where the target Python is. Without a ROCm torch there is nothing to see."""
     python = place.facts["python"]
-    if not python or not (python["torch"] or {}).get("hip"):
-        return {}
+    if not python or not python["torch"] or not python["torch"]["hip"]:
+        return None
+    asked = Request(dockerfile=dockerfile, scripts=scripts, folders=folders, rocm_home=rocm_home)
     try:
         with explained_os_errors():
-            return _observe(place.prefix, python, request)
+            return _observe(place.prefix, python, asked)
     except Problem as problem:
-        return {"finding": problem.finding.record()}
+        return Failure(finding=problem.finding.record())
 
 
-def _observe(prefix: str, python: dict[str, Any], request: dict[str, Any]) -> dict[str, Any]:
+def _observe(prefix: str, python: Python, request: Request) -> AiterState:
     installed = find_aiter(python["executable"], python["uid"])
     folders = jit_folders(installed["folder"], request["folders"]) if installed else []
     rocm = request["rocm_home"] or os.environ.get("ROCM_PATH") or "/opt/rocm"
@@ -53,25 +100,37 @@ def _observe(prefix: str, python: dict[str, Any], request: dict[str, Any]) -> di
     return {
         "installed": installed,
         "jit": {str(folder.path): folder.describe() for folder in folders},
-        "dockerfile": request["dockerfile"] and _dockerfile(request["dockerfile"]),
+        "dockerfile": _dockerfile(request["dockerfile"]) if request["dockerfile"] else None,
         "image_stage": os.environ.get("GPU_ARCH"),
         "rocm": rocm_release(Sysroot(), rocm) or "",
         "on_pythonpath": next((f"{one}/aiter" for one in search_path if os.path.isdir(f"{one}/aiter/jit")), None),
         "script": script,
-        "script_owner": script and other_owner(script),
-        "warmup": read_json(warmup_record(prefix)),
+        "script_owner": other_owner(script) if script else None,
+        "warmup": _last_warmup(prefix),
     }
+
+
+def _last_warmup(prefix: str) -> LastWarmup | None:
+    stored = read_json(warmup_record(prefix))
+    if not stored:
+        return None
+    return {"key": str(stored.get("key")), "error": str(stored["error"]) if stored.get("error") else None}
 
 
 def _is_file(path: str) -> bool:
     return as_user(controlling_user(path), lambda: os.path.isfile(path), 60)
 
 
-def _dockerfile(path: str) -> dict[str, Any]:
-    def read() -> dict[str, Any]:
-        try:
-            return read_dockerfile(path) if os.path.isfile(path) else {"error": "there is no such file"}
-        except (OSError, ValueError) as error:
-            return {"error": str(error)}
+def _dockerfile(path: str) -> Dockerfile | UnreadableDockerfile:
+    owner = other_owner(path)
 
-    return {"path": path, "owner": other_owner(path), **as_user(controlling_user(path), read, 60)}
+    def read() -> Dockerfile | UnreadableDockerfile:
+        if not os.path.isfile(path):
+            return UnreadableDockerfile(path=path, owner=owner, error="there is no such file")
+        try:
+            content = read_dockerfile(path)
+        except (OSError, ValueError) as error:
+            return UnreadableDockerfile(path=path, owner=owner, error=str(error))
+        return Dockerfile(path=path, owner=owner, pins=content["pins"], edits=content["edits"])
+
+    return as_user(controlling_user(path), read, 60)

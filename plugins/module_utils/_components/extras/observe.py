@@ -3,12 +3,33 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Callable
+from typing import Any, Callable, TypedDict
 
 from ..._base.files import why_untrusted
+from ..._base.finding import FindingRecord
 from ..._base.problem import Problem
 from ..._facts.observer import Place
 from .records import Record, file_fault, file_record, installed_packages, package_fault, package_record
+
+
+class Request(TypedDict):
+    packages: bool
+    files: bool
+
+
+class ItemState(TypedDict, total=False):
+    """One of the two."""
+
+    failure: FindingRecord
+    fault: str | None
+
+
+class _Unreadable(TypedDict, total=False):
+    error: str
+
+
+class Observed(_Unreadable):
+    items: dict[str, ItemState]  # by key
 
 
 def request(settings: dict[str, Any]) -> dict[str, Any] | None:
@@ -20,10 +41,10 @@ def request(settings: dict[str, Any]) -> dict[str, Any] | None:
     return asked if any(asked.values()) else None
 
 
-def observe(place: Place, packages: bool, files: bool) -> dict[str, Any]:
+def observe(place: Place, packages: bool, files: bool) -> Observed:
     """Runs where the target Python is."""
     prefix, python = place.prefix, place.facts["python"]
-    items: dict[str, Any] = {}
+    items: dict[str, ItemState] = {}
     try:
         if files and not why_untrusted(prefix):
             items.update(_states(file_record(prefix), file_fault))
@@ -35,5 +56,5 @@ def observe(place: Place, packages: bool, files: bool) -> dict[str, Any]:
     return {"items": items}
 
 
-def _states(record: Record, fault: Callable[[dict[str, Any]], str | None]) -> dict[str, Any]:
+def _states(record: Record, fault: Callable[[dict[str, Any]], str | None]) -> dict[str, ItemState]:
     return {key: entry if "failure" in entry else {"fault": fault(entry)} for key, entry in record.items.items()}

@@ -4,17 +4,40 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict, Union, final
 
 from ..._base.as_user import as_user
-from ..._base.owner import controlling_user, other_owner
+from ..._base.owner import Owner, controlling_user, other_owner
 from ..._base.problem import Problem
 from ..._base.trees import digest_of
 from ..._facts.observer import Place
 
-KERNEL_FOLDERS = ("python/sglang/kernels/aot", "sgl-kernel")
+KernelFolder = Literal["python/sglang/kernels/aot", "sgl-kernel"]
+KERNEL_FOLDERS: tuple[KernelFolder, ...] = ("python/sglang/kernels/aot", "sgl-kernel")
 KERNEL_FILES = ("setup_rocm.py", "pyproject_rocm.toml")
 PROJECT_FILE = "python/pyproject_other.toml"
+
+
+class Request(TypedDict):
+    checkout: str
+
+
+@final
+class Checkout(TypedDict):
+    kernel_folder: KernelFolder  # goes into a recipe, which another node may be given
+    kernel_digest: str
+    archs: list[str]
+    digests: dict[str, str]
+    extras: list[str]
+    owner: Owner | None
+
+
+@final
+class Unusable(TypedDict):
+    error: str
+
+
+Observed = Union[Checkout, Unusable]
 
 
 def request(settings: dict[str, Any]) -> dict[str, Any] | None:
@@ -23,11 +46,11 @@ def request(settings: dict[str, Any]) -> dict[str, Any] | None:
     return {"checkout": checkout} if checkout and checkout.startswith("/") else None
 
 
-def observe(place: Place, checkout: str) -> dict[str, Any]:
+def observe(place: Place, checkout: str) -> Observed:
     """Runs where the target Python is."""
     try:
-        described = as_user(controlling_user(checkout), lambda: _describe(Path(checkout)))
-        return {**described, "owner": other_owner(*(f"{checkout}/{name}" for name in (PROJECT_FILE, *KERNEL_FOLDERS)))}
+        owner = other_owner(*(f"{checkout}/{name}" for name in (PROJECT_FILE, *KERNEL_FOLDERS)))
+        return as_user(controlling_user(checkout), lambda: _describe(Path(checkout), owner))
     except OSError as error:
         return {"error": str(error)}
     except Problem as problem:
@@ -46,7 +69,7 @@ def kernel_archs(setup: str) -> list[str]:
     return re.findall(r"\bgfx[0-9a-f]+\b", listed[1]) if listed else []
 
 
-def _describe(checkout: Path) -> dict[str, Any]:
+def _describe(checkout: Path, owner: Owner | None) -> Observed:
     if not checkout.is_dir():
         return {"error": "it is no folder"}
     if not (checkout / PROJECT_FILE).is_file():
@@ -60,4 +83,5 @@ def _describe(checkout: Path) -> dict[str, Any]:
         "archs": kernel_archs((checkout / found[0] / KERNEL_FILES[0]).read_text(encoding="utf-8", errors="replace")),
         "digests": {name: digest_of(checkout / name) for name in ("python", "rust") if (checkout / name).is_dir()},
         "extras": offered_extras((checkout / PROJECT_FILE).read_text(encoding="utf-8", errors="replace")),
+        "owner": owner,
     }

@@ -1,0 +1,44 @@
+"""What every module that changes a node is given, and what it returns."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+
+class ContextOptions(TypedDict, total=False):
+    """CONTEXT_OPTIONS in context.py has the defaults."""
+
+    prefix: str
+    allow_busy: bool
+    manage_system: bool
+    index_url: str
+    mirrors: dict[str, str]
+    proxy: str | None
+    no_proxy: str | None
+    stall_timeout: int
+    lock_timeout: int
+    fallback_index_url: str | None
+    python_cache: str | None
+    bundle: str | None
+    container: str | None
+    container_engine: str
+    secrets: str | None
+
+
+class _Headers(TypedDict, total=False):
+    before_header: str
+    after_header: str
+
+
+class Diff(_Headers):
+    before: str
+    after: str
+
+
+class _Details(TypedDict, total=False):
+    diff: Diff | list[Diff]
+    path: str  # of the release
+
+
+class ModuleResult(_Details):
+    changed: bool
