@@ -1,0 +1,148 @@
+"""report.json. docs/report.schema.json says the same to other programs, and a test keeps the two alike.
+
+The schema stays 1: keys may be added, and none changes its meaning. An added key is optional, since older reports
+lack it.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, TypedDict
+
+from ...module_utils._base.finding import FindingRecord
+from ...module_utils._facts.records import Facts
+from ...module_utils._probes.records import PeerProbe
+
+SCHEMA: Literal[1] = 1
+HostStatus = Literal["unreachable", "failed", "reboot_required", "deferred", "degraded", "ready"]
+ComponentState = Literal["current", "applied", "pending", "deferred", "left_out", "refused", "failed"]
+Memory = Literal["gpu", "host"]
+
+
+class _ComponentExtras(TypedDict, total=False):
+    installed: str | None
+    why: str  # this version, where gpufabric chose it
+
+
+class ComponentEntry(_ComponentExtras):
+    state: ComponentState
+    version: str | None
+    reason: str | None
+
+
+class HiddenFinding(FindingRecord):
+    cause: str  # the id of the finding that explains it
+
+
+class WaivedFinding(FindingRecord):
+    reason: str
+
+
+class _SetAside(TypedDict, total=False):
+    hidden: list[HiddenFinding] | None
+    waived: list[WaivedFinding] | None
+
+
+class HostVerdict(_SetAside):
+    status: HostStatus
+    findings: list[FindingRecord]
+
+
+class _HostExtras(TypedDict, total=False):
+    archs: list[str] | None
+    builds: list[str]  # the components that the node was chosen to build
+    mesh_logins: dict[str, object]  # by peer: what the login found, or its `error`
+
+
+class HostDetails(_HostExtras):
+    """What is known of a node before its findings are weighed."""
+
+    components: dict[str, ComponentEntry]
+    not_tested: list[str]
+    facts: Facts | None
+    peer_access: PeerProbe | None
+
+
+class HostEntry(HostVerdict, HostDetails):
+    pass
+
+
+class _ScopeExtras(TypedDict, total=False):
+    expected: int | None
+    reason: str | None  # why it is not known to be whole
+
+
+class FleetScope(_ScopeExtras):
+    whole: bool
+    nodes: int
+
+
+class DriftValue(TypedDict):
+    value: str | None
+    hosts: list[str]
+    odd: bool
+
+
+class Drift(TypedDict):
+    """A property in which like nodes differ. The commonest value comes first."""
+
+    group: str
+    property: str
+    values: list[DriftValue]
+
+
+class Change(TypedDict):
+    subject: str
+    before: str | None
+    after: str | None
+    hosts: list[str]
+
+
+class Changes(TypedDict):
+    since: str
+    items: list[Change]
+
+
+class PlannedTransfer(TypedDict):
+    """On one rail, the client writes to the server."""
+
+    round: int
+    rail: int
+    client: str
+    client_port: str
+    server: str
+    server_port: str
+    memory: Memory
+    retest: bool
+
+
+class _Advisory(TypedDict, total=False):
+    advisory: bool  # it missed only floors that are defaults
+
+
+class Transfer(PlannedTransfer, _Advisory):
+    gbps: float | None
+    error: str | None
+    floor_gbps: float | None
+    ok: bool
+
+
+class FabricSection(TypedDict):
+    rounds: int
+    median_gbps: float | None
+    pairs: list[Transfer]
+
+
+class _Sections(TypedDict, total=False):
+    scope: FleetScope | None
+    drift: list[Drift] | None
+    changes: Changes | None
+    fabric: FabricSection | None
+
+
+class Report(_Sections):
+    schema: Literal[1]
+    ok: bool
+    mode: str
+    time: str
+    counts: dict[HostStatus, int]
+    hosts: dict[str, HostEntry]
