@@ -2,9 +2,11 @@
 
 import copy
 
+from ansible_collections.gpufabric.stack.plugins.module_utils._observation.records import Observation
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import resolve
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
+from support.records import completed
 
 SITE = "/opt/env/lib/python3.12/site-packages"
 SEEN = {
@@ -109,7 +111,7 @@ def observation(facts=None, seen=None, **settings):
             holder = holder[parent]
         holder[last] = value
     python = {"gpufabric_python": "/opt/env/bin/python"} if answer["facts"]["python"] else {}
-    return {"settings": resolve({**python, **settings}), "seen": answer}
+    return {"settings": resolve({**python, **settings}), "seen": completed(Observation, answer)}
 
 
 def gpus(*archs):

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 
 _Record = TypeVar("_Record")
 _Check = Callable[[Any], None]
+_MISSING = "is missing"
 _SCALARS: dict[object, tuple[str, tuple[type, ...]]] = {
     str: ("text", (str,)),
     int: ("a whole number", (int,)),
@@ -27,7 +28,8 @@ class Malformed(ValueError):
         self.path = list(path)
 
     def __str__(self) -> str:
-        return f"{'.'.join(map(str, self.path))[:200] or 'it'} {self.args[0]}"
+        place = ".".join(map(str, self.path)).encode("unicode_escape").decode()  # keys are the sender's too
+        return f"{place[:200] or 'it'} {self.args[0]}"
 
 
 def validated(record: type[_Record], value: object) -> _Record:
@@ -102,7 +104,8 @@ def _union(hints: tuple[Any, ...]) -> _Check:
                 return one(value)
             except Malformed as fault:
                 faults.append(fault)
-        raise max(faults, key=lambda fault: len(fault.path))  # the form that it came nearest to
+        # The form that it came nearest to.
+        raise max(faults, key=lambda fault: (len(fault.path), fault.args[0] != _MISSING))
 
     return check
 
@@ -142,7 +145,7 @@ def _record(record: Any) -> _Check:
                 if name in value:
                     check_field(value[name])
                 elif name in record.__required_keys__:
-                    raise Malformed("is missing")
+                    raise Malformed(_MISSING)
             except Malformed as fault:
                 fault.path.insert(0, name)
                 raise

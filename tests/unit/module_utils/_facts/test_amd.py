@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._checks.driver_findings import judge_hip
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts import device_access
-from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.preflight import _device_access
+from support.facts import collect
 from support.lab.machines import MI300X_PAIR, MI355X_PAIR
 
 NODES = "sys/class/kfd/kfd/topology/nodes"

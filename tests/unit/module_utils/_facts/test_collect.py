@@ -8,9 +8,9 @@ import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts import collect as collect_module
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts import nvidia, toolkits
-from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support.facts import collect
 from support.lab import machines
 from support.lab.machine import Gpu, Machine
 

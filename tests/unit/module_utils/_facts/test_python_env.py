@@ -3,11 +3,12 @@ import venv
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.owner import controlling_user
-from ansible_collections.gpufabric.stack.plugins.module_utils._facts.python_env import network_identity, read_python
+from ansible_collections.gpufabric.stack.plugins.module_utils._facts.python_env import network_identity
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.requirements import applicable
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.markers import Marker
+from support.facts import read_python
 
 TORCH = {
     "torch/__init__.py": "raise SystemExit('torch was imported')",

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
-from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.rdma import read_rdma
+from support.facts import collect
 from support.lab.machine import Machine, Port
 from support.lab.machines import B200, NO_GPU
 

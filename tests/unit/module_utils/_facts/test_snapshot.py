@@ -1,9 +1,9 @@
 import base64
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
 from ansible_collections.gpufabric.stack.plugins.module_utils._operations.snapshot import take_snapshot
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.snapshot_tree import write_tree
+from support.facts import collect
 from support.lab import machines
 
 FILES = {
