@@ -25,11 +25,12 @@ AbsolutePath = Annotated[str, Form("an absolute path", r"/[^\x00]*")]
 Arch = Annotated[str, Form("an arch such as sm_90 or gfx942", r"sm_\d{2,4}[a-z]?|gfx[0-9a-f]+")]
 Capability = Annotated[str, Form("a compute capability such as 9.0a", r"\d{1,3}\.\d[a-z]?")]
 
-# As in PEP 440, so that the controller can compare it.
+# As in PEP 440, so that it can be compared.
 VERSION = (
-    r"(?i:v?(\d{1,40}!)?\d{1,40}(\.\d{1,40})*"
-    r"([-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?\d{0,40})?"
-    r"(-\d{1,40}|[-_.]?(post|rev|r)[-_.]?\d{0,40})?([-_.]?dev[-_.]?\d{0,40})?"
-    r"(\+[a-z0-9]{1,200}([-_.][a-z0-9]{1,200})*)?)"
+    r"(?ai)v?(?:(\d{1,99})!)?(\d{1,99}(?:\.\d{1,99})*)"
+    r"(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d{0,99}))?"
+    r"(?:-(\d{1,99})|[-_.]?(?:post|rev|r)[-_.]?(\d{0,99}))?"
+    r"(?:[-_.]?dev[-_.]?(\d{0,99}))?"
+    r"(?:\+([a-z0-9]+(?:[-_.][a-z0-9]+)*))?"
 )
 Version = Annotated[str, Form("a version", VERSION)]

@@ -7,13 +7,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_VERSION = (
-    r"(?ai)v?(?:(\d{1,99})!)?(\d{1,99}(?:\.\d{1,99})*)"
-    r"(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d{0,99}))?"
-    r"(?:-(\d{1,99})|[-_.]?(?:post|rev|r)[-_.]?(\d{0,99}))?"
-    r"(?:[-_.]?dev[-_.]?(\d{0,99}))?"
-    r"(?:\+([a-z0-9]+(?:[-_.][a-z0-9]+)*))?"
-)
+from .formats import VERSION
+
 _CLAUSE = r"\s*(===|[=!~<>]=|[<>])\s*(\S+)\s*"
 _FINAL, _NO_POST = (3, 0), -1
 
@@ -83,7 +78,7 @@ def _trimmed(parts: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _parse(text: str) -> _Version | None:
-    found = re.fullmatch(_VERSION, text.strip())
+    found = re.fullmatch(VERSION, text.strip())
     if not found:
         return None
     epoch, digits, phase, pre, short_post, post, dev, local = found.groups()

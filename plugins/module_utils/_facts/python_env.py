@@ -152,7 +152,7 @@ def _torch(
 
 def _comparable(version: str | None, fact: str, unknown: Unknown) -> str | None:
     """A package may state anything, and the controller compares this one."""
-    if version is None or re.fullmatch(VERSION, version, re.ASCII):
+    if version is None or re.fullmatch(VERSION, version):
         return version
     unknown[fact] = f"the package states {version!a:.60}, which is not a version"
     return None

@@ -84,6 +84,18 @@ def test_driver_files_that_hang_leave_the_other_facts(tree, monkeypatch):
     assert (facts["platform"], len(facts["gpus"]), len(facts["rdma"]["ports"])) == ("cuda", 2, 2)
 
 
+def test_facts_have_their_form_when_no_reader_answers(tree, monkeypatch):
+    root = tree(machines.H100_PAIR)
+    monkeypatch.setattr(Sysroot, "_on_disk", lambda *_: os._exit(1))
+    facts = collect(sysroot=str(root))
+    assert {"os", "gpus", "toolkit", "rdma", "busy.state", "host_health"} <= set(facts["unknown"])
+    assert (set(facts["os"].values()), facts["platform"], facts["busy"]["state"]) == ({None}, "none", None)
+
+
+def test_the_names_that_settings_may_use_are_those_of_the_facts(tree):
+    assert sorted(collect(sysroot=str(tree(machines.NO_GPU)))) == sorted(collect_module.FACT_NAMES)
+
+
 def test_os(tree):
     files = {
         "etc/os-release": "\ufeffID=ubuntu\r\nVERSION_ID=\"24.04\"\r\nID_LIKE='debian'",

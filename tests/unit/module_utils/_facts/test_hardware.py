@@ -7,6 +7,8 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._facts.amd import 
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.busy import read_workload
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.nvidia import read_cuda_hardware
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.pci import scan_gpus
+from ansible_collections.gpufabric.stack.plugins.module_utils._facts.records import Hardware
+from support.facts import checked
 from support.lab.machines import H100_PAIR, MI300X, NO_GPU
 
 FIRST, SECOND = H100_PAIR.gpus
@@ -30,12 +32,12 @@ def nvml(*gpus, unreachable=(), processes=(), error=None):
 
 def cuda(path, answer=None, container=False):
     root = Sysroot(str(path))
-    return read_cuda_hardware(root, scan_gpus(root), answer, container, {})
+    return checked(Hardware, read_cuda_hardware(root, scan_gpus(root), answer, container, {}))
 
 
 def rocm(path, unknown=None):
     root = Sysroot(str(path))
-    return read_rocm_hardware(root, scan_gpus(root), False, {} if unknown is None else unknown)
+    return checked(Hardware, read_rocm_hardware(root, scan_gpus(root), False, {} if unknown is None else unknown))
 
 
 @pytest.mark.parametrize(

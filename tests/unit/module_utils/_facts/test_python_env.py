@@ -55,9 +55,39 @@ def test_an_environment_with_torch(tmp_path, put):
     assert list(tmp_path.rglob("*.pyc")) == []
 
 
+def test_text_that_is_no_version_is_unknown_where_the_controller_would_compare_it(tmp_path, put):
+    python, site = make_venv(tmp_path)
+    odd = {
+        "torch/version.py": "__version__ = 'main-1a2b'\ncuda = '13.x'\n",
+        "nvidia_nccl_cu13-1.dist-info/METADATA": "Version: custom\n",
+        "vllm-0.11.0.dist-info/METADATA": "Version: nightly\n",
+    }
+    put(site, {**TORCH, **odd})
+    unknown = {}
+    facts = read_python(python, 20, unknown)
+    assert (facts["torch"]["version"], facts["torch"]["cuda"], facts["nccl"]) == (None, None, None)
+    assert facts["packages"]["vllm"]["version"] == "nightly"
+    assert unknown == {
+        f"python.{name}": f"the package states '{text}', which is not a version"
+        for name, text in {"torch.version": "main-1a2b", "torch.cuda": "13.x", "nccl": "custom"}.items()
+    }
+
+
+def test_a_relative_folder_on_the_path_gives_an_absolute_interpreter(tmp_path, monkeypatch):
+    python = make_venv(tmp_path)[0]
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", "bin")
+    assert read_python("python")["executable"] == python
+
+
 @pytest.mark.parametrize(
     ("script", "reason"),
-    [(None, "No such file"), ("echo hello", "did not answer"), ("exec sleep 60", "did not finish")],
+    [
+        (None, "No such file"),
+        ("echo hello", "did not answer"),
+        ("""echo '{"version": 1}'""", "did not answer"),
+        ("exec sleep 60", "did not finish"),
+    ],
 )
 def test_an_interpreter_that_does_not_run(tmp_path, put, script, reason):
     put(tmp_path, {"python": f"#!/bin/sh\n{script}"} if script else {})

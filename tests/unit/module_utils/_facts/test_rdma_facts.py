@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.rdma import read_rdma
-from support.facts import collect
+from ansible_collections.gpufabric.stack.plugins.module_utils._facts.records import Rdma
+from support.facts import checked, collect
 from support.lab.machine import Machine, Port
 from support.lab.machines import B200, NO_GPU
 
@@ -12,7 +13,7 @@ FOLDER = "sys/class/infiniband/rocep25s0/ports/1"
 
 
 def rdma(root):
-    return read_rdma(Sysroot(str(root)), [], {})
+    return checked(Rdma, read_rdma(Sysroot(str(root)), [], {}))
 
 
 def test_rails_and_management_ports(tree):

@@ -2,7 +2,9 @@ import os
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
+from ansible_collections.gpufabric.stack.plugins.module_utils._facts.records import Toolkits
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.toolkits import read_toolkits
+from support.facts import checked
 
 NVCC = """#!/bin/sh
 [ "$1" = --version ] && echo "Cuda compilation tools, release %s, V0" || printf 'sm_80\\nsm_90\\n'
@@ -20,7 +22,8 @@ SAVED = {
 
 def read(root="/", platform="cuda", cuda=None):
     unknown = {}
-    return read_toolkits(Sysroot(str(root)), platform, {"cuda": cuda and str(cuda), "rocm": None}, 20, unknown), unknown
+    found = read_toolkits(Sysroot(str(root)), platform, {"cuda": cuda and str(cuda), "rocm": None}, 20, unknown)
+    return checked(Toolkits, found), unknown
 
 
 def test_the_newest_folder_of_the_platform_is_chosen(tmp_path, put):
