@@ -12,7 +12,10 @@ tags: [infrastructure, linux, gpu, rdma, nvshmem, deepep]
 # Galaxy demands an address. The project has no public home yet, so this is a reserved example name.
 repository: https://example.org/gpufabric
 build_ignore:
-  - ".*"
+  # Hidden files, except .ansible-lint: Galaxy lints what it imports, and reads that file.
+  - ".[!a]*"
+  - ".a[!n]*"
+  - .ansible
   - "*.egg-info"
   - "*.whl"
   - Makefile

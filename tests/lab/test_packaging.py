@@ -16,7 +16,7 @@ from support.lab.play import ROOT
 MESH = {"gpufabric_components": "job_env,ssh_mesh"}
 SHIPPED = {
     *("CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", "bindep.txt", "requirements.txt"),
-    *("docs", "inventories", "meta", "playbooks", "plugins", "roles"),
+    *(".ansible-lint", "docs", "inventories", "meta", "playbooks", "plugins", "roles"),
 }
 USERS_MODULES = ("gpu_clocks", "gpu_facts", "peer_access")
 RESOLVE = """
