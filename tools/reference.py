@@ -122,8 +122,8 @@ def modules_page() -> str:
 def checks_page() -> str:
     sys.path.insert(0, str(ROOT / "collections"))
     checks = importlib.import_module(
-        "ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.checks.registry"
-    ).CHECKS
+        "ansible_collections.gpufabric.stack.plugins.module_utils._operations.catalogue"
+    ).CATALOGUE
     rows = ["| Id | Severity | Finding | Remedy | Hides |", "|---|---|---|---|---|"]
     for check in sorted(checks.values(), key=lambda check: check.id):
         cells = (f"`{check.id}`", check.severity, check.summary, check.remedy, ", ".join(check.hides))

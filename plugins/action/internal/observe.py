@@ -12,7 +12,7 @@ from ...plugin_utils._config.expressions import expectations
 from ...plugin_utils._config.host_pattern import BUILDERS
 from ...plugin_utils._config.settings import SettingError, resolve, specification
 from ...plugin_utils._config.typos import refuse_typos
-from ...plugin_utils._diagnosis.diagnose import waivers
+from ...plugin_utils._diagnosis.criteria import waivers
 from ...plugin_utils._planning.instructions import changes_facts
 from ...plugin_utils._planning.planner import bad_setting
 

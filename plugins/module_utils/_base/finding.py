@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Literal, Mapping, NamedTuple, TypedDict
+from typing import Iterable, Literal, Mapping, NamedTuple, TypedDict, get_args
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
-STATUSES = ("unreachable", "failed", "reboot_required", "deferred", "degraded", "ready")  # worst first
+HostStatus = Literal["unreachable", "failed", "reboot_required", "deferred", "degraded", "ready"]  # worst first
+STATUSES: tuple[HostStatus, ...] = get_args(HostStatus)
 LONGEST_TEXT = 4000
+_STATUS_BY_ID: dict[str, HostStatus] = {name: name for name in ("unreachable", "reboot_required", "deferred")}
+_STATUS_BY_SEVERITY: dict[Severity, HostStatus] = {"error": "failed", "warning": "degraded", "info": "ready"}
 
 
 class FindingRecord(TypedDict):
@@ -46,13 +49,11 @@ class Finding(NamedTuple):
         )
 
     @property
-    def status(self) -> str:
-        if self.id in ("unreachable", "reboot_required", "deferred"):
-            return self.id
-        return {"error": "failed", "warning": "degraded", "info": "ready"}[self.severity]
+    def status(self) -> HostStatus:
+        return _STATUS_BY_ID.get(self.id) or _STATUS_BY_SEVERITY[self.severity]
 
 
-def status_of(findings: Iterable[Finding]) -> str:
+def status_of(findings: Iterable[Finding]) -> HostStatus:
     return min((finding.status for finding in findings), key=STATUSES.index, default="ready")
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Mapping
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
 from ...module_utils._facts.collect import FACT_NAMES
+from ...module_utils._facts.records import Facts
 from .settings import SettingError, nearest
 
 # AWX's stock environment may lack it, and runs without expectations must work there.
@@ -23,7 +23,7 @@ LONGEST_EXPRESSION = 2000
 _CHAINS = ("subexpression", "index_expression", "projection", "filter_projection", "value_projection", "pipe")
 
 
-def expectations(setting: Any) -> dict[str, str]:
+def expectations(setting: object) -> dict[str, str]:
     """Expressions by label, from a mapping, a list, or a text with one on each line."""
     items = setting.splitlines() if isinstance(setting, str) else setting
     pairs = items.items() if isinstance(items, dict) else [(i, i) for i in items] if isinstance(items, list) else None
@@ -32,7 +32,7 @@ def expectations(setting: Any) -> dict[str, str]:
     return {label.strip(): _vetted(expression.strip()) for label, expression in pairs if expression.strip()}
 
 
-def why_untrue(expression: str, facts: Mapping[str, Any]) -> str | None:
+def why_untrue(expression: str, facts: Facts) -> str | None:
     compiled = jmespath.compile(expression)
     try:
         result = compiled.search(facts)

@@ -1,89 +1,62 @@
-"""Run the checks over a fleet, then set aside what is waived and what only follows from another finding."""
+"""Run the checks over a fleet: each node's own, the user's expectations, and those that compare nodes."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from ...module_utils._base.finding import SEVERITIES, Finding, garbled, status_of
-from .._config.settings import SettingError, known_words
-from .._model.component import GARBLED
-from .checks.base import FleetLook, Subject
-from .checks.registry import CHECKS
+from ...module_utils._base.finding import Finding
+from ...module_utils._checks.checklist import crashed
+from ...module_utils._checks.entry import Entry
+from ...module_utils._operations.catalogue import CATALOGUE
+from ...module_utils._operations.diagnose import run_checks
+from .._config.expressions import expectations, why_untrue
+from .._model.report import Drift
+from . import drift, imex
+from .member import Member
 
-_Value = TypeVar("_Value")
-_RETIRED = ("gcc_may_be_too_old",)  # inventories may still waive these
+FleetCheck = Callable[[Sequence[Member]], Iterable[tuple[str, str]]]  # yields a node's name and a line of evidence
 
 
-def diagnose(subjects: Sequence[Subject]) -> dict[str, list[Finding]]:
-    found: dict[str, list[Finding]] = {subject.name: [] for subject in subjects}
-    sound = []
-    for subject in subjects:
-        try:
-            for check in CHECKS.values():
-                if check.on_node and (evidence := list(check.on_node(subject))):
-                    found[subject.name].append(check.finding(evidence))
-            sound.append(subject)
-        except GARBLED as error:
-            found[subject.name].append(garbled(error))
-    for check in CHECKS.values():
-        if check.on_fleet:
-            for name, evidence in _fleet_evidence(check.on_fleet, sound).items():
-                found[name].append(check.finding(evidence))
+def _unmet_expectations(members: Sequence[Member]) -> Iterator[tuple[str, str]]:
+    for member in members:
+        for label, expression in expectations(member.settings["gpufabric_expect"]).items():
+            if reason := why_untrue(expression, member.facts):
+                yield member.name, f"{label}: {reason}"
+
+
+FLEET_CHECKS: dict[str, FleetCheck] = {
+    "drift_hardware": drift.hardware_drift,
+    "drift_software": drift.software_drift,
+    "mixed_versions": drift.mixed_versions,
+    "imex_not_running": imex.imex_not_running,
+    "imex_peers_differ": imex.imex_peers_differ,
+    "nvlink_clique_differs": imex.clique_differs,
+}
+
+
+def diagnose(members: Sequence[Member]) -> dict[str, list[Finding]]:
+    found = {member.name: run_checks(member.subject, member.criteria["components"]) for member in members}
+    for member in members:
+        found[member.name] += _run(CATALOGUE["expectation_failed"], _unmet_expectations, [member]).values()
+    for check_id, look in FLEET_CHECKS.items():
+        for name, finding in _run(CATALOGUE[check_id], look, members).items():
+            found[name].append(finding)
     return found
 
 
-def over_readable(look: Callable[[Sequence[Subject]], Iterable[_Value]], subjects: Sequence[Subject]) -> list[_Value]:
-    """One node's garbled facts must not cost the fleet its comparison."""
-
-    def attempt(some: Sequence[Subject]) -> list[_Value] | None:
-        try:
-            return list(look(some))
-        except GARBLED:
-            return None
-
-    everyone = attempt(subjects)
-    if everyone is not None:
-        return everyone
-    return attempt([subject for subject in subjects if attempt([subject]) is not None]) or []
+def differences(members: Sequence[Member]) -> list[Drift]:
+    try:
+        return list(drift.compare_like_nodes(members))
+    except Exception:  # the drift checks make the same call, and report its crash on every node
+        return []
 
 
-def _fleet_evidence(look: FleetLook, subjects: Sequence[Subject]) -> dict[str, list[str]]:
+def _run(entry: Entry, look: FleetCheck, members: Sequence[Member]) -> dict[str, Finding]:
     evidence = defaultdict(list)
-    for name, line in over_readable(look, subjects):
-        evidence[name].append(line)
-    return evidence
-
-
-def waivers(settings: Mapping[str, Any]) -> dict[str, str]:
-    given = {check_id.lower(): reason for check_id, reason in settings["gpufabric_waive"].items()}
-    known_words("gpufabric_waive", [check_id for check_id in given if check_id not in _RETIRED], CHECKS)
-    for check_id, reason in given.items():
-        if not isinstance(reason, str) or not reason.strip() or reason.lower() in ("true", "false", "yes", "no"):
-            raise SettingError(f"the waiver of {check_id} needs a reason, in words")
-    return given
-
-
-def settle(findings: Iterable[Finding], waived: Mapping[str, str]) -> dict[str, Any]:
-    """A node's status and findings. A waived cause hides nothing; any other is as grave as what it hides."""
-    ordered = list(dict.fromkeys(findings))
-    standing = [finding for finding in ordered if finding.id not in waived]
-    roots = {finding: _root(finding, standing) for finding in standing}
-    gravest: dict[Finding, str] = {}
-    for finding, root in roots.items():
-        gravest[root] = min(finding.severity, gravest.get(root, root.severity), key=SEVERITIES.index)
-    shown = [root._replace(severity=severity) for root, severity in gravest.items()]
-    hidden = [{**finding._asdict(), "cause": root.id} for finding, root in roots.items() if root != finding]
-    return {
-        "status": status_of(standing),
-        "findings": [finding.record() for finding in sorted(shown, key=lambda f: SEVERITIES.index(f.severity))],
-        "hidden": hidden,
-        "waived": [{**finding._asdict(), "reason": waived[finding.id]} for finding in ordered if finding.id in waived],
-    }
-
-
-def _root(finding: Finding, findings: Sequence[Finding]) -> Finding:
-    """A test keeps `hides` free of loops."""
-    cause = next((other for other in findings if other.id in CHECKS and finding.id in CHECKS[other.id].hides), None)
-    return _root(cause, findings) if cause else finding
+    try:
+        for name, line in look(members):
+            evidence[name].append(line)
+    except Exception as error:  # no node that it was to judge has been judged
+        return {one.name: crashed(entry.id, error, entry.counts(one.criteria["waivers"])) for one in members}
+    return {name: entry.finding("\n".join(lines)) for name, lines in evidence.items()}

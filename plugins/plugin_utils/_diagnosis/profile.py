@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+
+from ...module_utils._facts.records import Facts
+from .._model.report import ComponentEntry
 
 HARDWARE = ("GPU count", "rails")
 
 
-def profile(facts: Mapping[str, Any], components: Mapping[str, Any]) -> dict[str, str]:
+def profile(facts: Facts, components: Mapping[str, ComponentEntry]) -> dict[str, str]:
     ports = [port for port in facts["rdma"]["ports"] if port["active"] and not port["management"]]
+    driver, toolkit, python = facts["driver"], facts["toolkit"], facts["python"]
     values = {
         "GPU count": len(facts["gpus"]),
         "rails": _counted(f"{port['rate_gbps']} Gb/s {port['link_layer']}" for port in ports),
         "rail names": ", ".join(dict.fromkeys(port["device"] for port in ports)),
         "NIC firmware": ", ".join(sorted({port.get("firmware") or "unknown" for port in ports})),
-        "driver": (facts["driver"] or {}).get("version"),
-        "toolkit": (facts["toolkit"] or {}).get("version"),
+        "driver": driver["version"] if driver else None,
+        "toolkit": toolkit["version"] if toolkit else None,
         "kernel": facts["os"]["kernel"],
-        "torch": ((facts["python"] or {}).get("torch") or {}).get("version"),
+        "torch": python["torch"]["version"] if python and python["torch"] else None,
         **{name: entry["installed"] for name, entry in components.items() if entry.get("installed")},
     }
     return {name: "none" if value in (None, "") else str(value)[:200] for name, value in values.items()}

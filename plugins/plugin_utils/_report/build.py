@@ -8,10 +8,12 @@ from datetime import datetime, timezone
 from typing import Any
 
 from ...module_utils._base.finding import STATUSES
+from ...module_utils._checks.settle import unless_refused
+from ...module_utils._operations.diagnose import settle
 from .._config.hostlist import compress
-from .._diagnosis.checks.base import Subject
-from .._diagnosis.checks.drift import differences
-from .._diagnosis.diagnose import diagnose, over_readable, settle, waivers
+from .._diagnosis.criteria import waivers
+from .._diagnosis.diagnose import diagnose, differences
+from .._diagnosis.member import Member
 from .._planning.planner import NodePlan
 from .verdict import judge_node
 
@@ -31,7 +33,7 @@ def build_report(
     judged = {name: judge_node(plan, records[name], mode) for name, plan in plans.items()}
     now = datetime.fromisoformat(time).timestamp()
     subjects = [
-        Subject(name, node.settings, node.seen, records[name]["probed"].get("answer", {}), entry["components"], now)
+        Member(name, node.settings, node.seen, records[name]["probed"].get("answer"), entry["components"], now)
         for name, (findings, entry) in judged.items()
         if (node := plans[name].node) and entry["facts"] and mode != "early"
     ]
@@ -49,15 +51,12 @@ def build_report(
         "time": time,
         "counts": {status: counts[status] for status in STATUSES if counts[status]},
         "hosts": hosts,
-        "drift": over_readable(differences, subjects),
+        "drift": differences(subjects),
     }
 
 
 def _waived(plan: NodePlan) -> dict[str, str]:
-    """An error of the plan has kept the node from being changed, so no waiver takes it away."""
-    refusals = {finding.id for finding in plan.findings if finding.severity == "error"}
-    given = waivers(plan.node.settings) if plan.node else {}
-    return {check_id: reason for check_id, reason in given.items() if check_id not in refusals}
+    return unless_refused(waivers(plan.node.settings), plan.findings) if plan.node else {}
 
 
 def statistics(report: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from ....module_utils._base.finding import Finding
+from ....module_utils._checks.peer_memory import why_no_dmabuf
 from ....module_utils._components.gpudirect.ensure import UNIT
 from ....module_utils._facts.nvidia import has_ibgda_options
 from ....module_utils._kernel.driver_options import OUR_FILE, effective, initramfs_marker, options_text
@@ -42,16 +42,6 @@ class GpuDirect(Component):
                 Finding("gpudirect_unavailable", "warning", "NICs cannot reach GPU memory", evidence, remedy)
             )
         return step
-
-
-def why_no_dmabuf(facts: dict[str, Any]) -> str | None:
-    """None also where it cannot be told."""
-    if facts["driver"]["flavor"] == "proprietary":
-        return "DMA-BUF needs the open driver, and /proc/driver/nvidia/version names the proprietary one"
-    kernel = facts["os"]["kernel"]
-    if kernel and [int(part) for part in re.findall(r"\d+", kernel)[:2]] < [5, 12]:
-        return f"DMA-BUF needs Linux 5.12, and this is {kernel}"
-    return None
 
 
 def _why_no_module(node: Node) -> str:

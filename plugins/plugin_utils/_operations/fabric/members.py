@@ -11,8 +11,8 @@ from typing import Any
 from ....module_utils._facts.pci import SWITCH
 from ....module_utils._facts.rails import rails
 from ....module_utils._kernel.observe import PEER_MODULES
+from ....module_utils._operations.catalogue import CATALOGUE
 from ..._config.settings import SettingError
-from ..._diagnosis.checks.registry import CHECKS
 
 PREFIX = "gpufabric_fabric_"
 RANGES = {
@@ -32,7 +32,7 @@ class LeftOut(Exception):
 
     def __init__(self, why: str, finding_id: str | None = None) -> None:
         super().__init__(why)
-        self.findings = [CHECKS[finding_id].finding([why])._asdict()] if finding_id else []
+        self.findings = [CATALOGUE[finding_id].finding(why)._asdict()] if finding_id else []
 
 
 def options_of(settings: Mapping[str, Any]) -> dict[str, Any]:

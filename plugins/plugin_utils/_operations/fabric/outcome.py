@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from statistics import median
 from typing import Any
 
-from ..._diagnosis.checks.registry import CHECKS
+from ....module_utils._operations.catalogue import CATALOGUE
 from .blame import CLIENT, OTHER, SERVER, Rail, Result
 from .trial import Trial
 
@@ -49,7 +49,7 @@ def node_records(trial: Trial) -> dict[str, dict[str, Any]]:
 
 def _finding(trial: Trial, host: str, finding_id: str, results: list[Result]) -> dict[str, Any]:
     """The default floors are guesses, so they only warn."""
-    finding = CHECKS[finding_id].finding(_evidence(trial, host, result) for result in results)
+    finding = CATALOGUE[finding_id].finding("\n".join(_evidence(trial, host, result) for result in results))
     return finding._replace(severity="warning" if all(result["advisory"] for result in results) else "error")._asdict()
 
 

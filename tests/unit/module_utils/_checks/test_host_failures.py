@@ -348,7 +348,11 @@ def test_m1_under_slurm_its_daemons_limit_counts(verify):
 
 def test_c1_a_container_without_devices_or_the_right_to_use_them(verify):
     assert "has no file in /dev/infiniband" in only(verify(files=CONTAINER), "rdma_devices_not_passed")
-    probes = {"verbs": {"error": None, "device_files": True, "devices": {"mlx5_0": None, "mlx5_1": "not permitted"}}}
+    probes = {
+        "components": {
+            "rdma": {"error": None, "device_files": True, "devices": {"mlx5_0": None, "mlx5_1": "not permitted"}}
+        }
+    }
     found = verify(files={**CONTAINER, **DEVICES}, probes=probes, **RDMA)
     assert set(found) == {"container_memlock", "rdma_device_unusable"}
     assert found["rdma_device_unusable"] == "mlx5_1: not permitted"
@@ -356,7 +360,7 @@ def test_c1_a_container_without_devices_or_the_right_to_use_them(verify):
 
 @pytest.mark.parametrize("lost", ["etc/libibverbs.d/mlx5.driver", f"{LIB}/libibverbs/libmlx5-rdmav34.so"])
 def test_c3_libibverbs_has_no_provider(verify, lost):
-    probes = {"verbs": {"error": None, "device_files": True, "devices": {}}}
+    probes = {"components": {"rdma": {"error": None, "device_files": True, "devices": {}}}}
     found = verify(files={name: text for name, text in VERBS.items() if name != lost}, probes=probes, **RDMA)
     assert only(found, "verbs_provider_missing") == f"/{lost.replace('34', '*')} is missing, for mlx5_0, mlx5_1"
 

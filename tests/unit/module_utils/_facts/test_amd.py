@@ -1,11 +1,10 @@
 import os
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._checks.driver_findings import judge_hip
+from ansible_collections.gpufabric.stack.plugins.module_utils._checks.preflight import _device_access
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts import device_access
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.preflight import _device_access
 from support.facts import collect
 from support.lab.machines import MI300X_PAIR, MI355X_PAIR
 
@@ -64,11 +63,11 @@ def test_a_closed_device_is_named_with_its_group(tmp_path):
     kfd.touch(0o600)
     access = device_access.read_access(54321, [str(kfd), str(tmp_path / "gone")])
     assert access["missing"] == [str(tmp_path / "gone")]
-    [warning] = _device_access(SimpleNamespace(facts={"amd": {"access": access}}))
+    [warning] = _device_access({"amd": {"access": access}})
     assert warning.evidence == f"{kfd}: group {kfd.stat().st_gid}, mode 0600"
     driver = {"status": "failed", "detail": "hipInit", "denied": warning.evidence}
     [error] = judge_hip({"driver": driver, "visible_devices": None})
-    assert (error["id"], error["evidence"]) == ("gpu_permission_denied", f"hipInit; {warning.evidence}")
+    assert (error.id, error.evidence) == ("gpu_permission_denied", f"hipInit; {warning.evidence}")
 
 
 @pytest.mark.parametrize(

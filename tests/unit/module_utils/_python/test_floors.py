@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
+from ansible_collections.gpufabric.stack.plugins.module_utils._checks.software import CHECKS
+from ansible_collections.gpufabric.stack.plugins.module_utils._checks.subject import Subject
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.extras import packages as extras
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.sglang_rocm.requirements import (
     install_with_dependencies,
 )
 from ansible_collections.gpufabric.stack.plugins.module_utils._python.dependencies import install_dependencies
 from ansible_collections.gpufabric.stack.plugins.module_utils._python.floors import Floor, too_old
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.checks.base import Subject
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.checks.registry import CHECKS
 
 
 def add(site, name, version, *requires):
@@ -56,8 +56,8 @@ class Environment:
         (self.site / "ours.pth").write_text("_gpufabric/component/release")
 
     def warnings(self):
-        seen = {"too_old": too_old(self.python, str(self.site))}
-        return list(CHECKS["environment_package_too_old"].on_node(Subject("gpu01", {}, seen)))
+        node = Subject({"too_old": too_old(self.python, str(self.site)), "waiting": {}}, None, {"waivers": {}}, 0)
+        return [line for finding in CHECKS.run(node, None) for line in finding.evidence.splitlines()]
 
 
 @pytest.fixture

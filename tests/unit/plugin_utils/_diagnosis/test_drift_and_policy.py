@@ -3,6 +3,8 @@ import json
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import Finding
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import FACT_NAMES, collect
+from ansible_collections.gpufabric.stack.plugins.module_utils._operations.catalogue import CATALOGUE
+from ansible_collections.gpufabric.stack.plugins.module_utils._operations.diagnose import settle
 from ansible_collections.gpufabric.stack.plugins.module_utils._receipts.deferred import note_waiting, read_waiting
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.expressions import expectations
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import (
@@ -10,8 +12,7 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings i
     given_settings,
     resolve,
 )
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.checks.registry import CHECKS
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.diagnose import settle, waivers
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.criteria import waivers
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.compare import compare
@@ -171,10 +172,10 @@ def test_a_cause_hides_its_consequence_unless_it_is_waived():
 def test_no_finding_hides_itself_by_any_chain():
     def walk(check_id, path):
         assert check_id not in path
-        for hidden in CHECKS[check_id].hides if check_id in CHECKS else ():
+        for hidden in CATALOGUE[check_id].hides if check_id in CATALOGUE else ():
             walk(hidden, [*path, check_id])
 
-    for check_id in CHECKS:
+    for check_id in CATALOGUE:
         walk(check_id, [])
 
 

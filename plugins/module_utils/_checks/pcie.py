@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from typing import Iterator
 
-from ....module_utils._checks.peer_findings import FAULTS, PAIR_FAULTS, PCIE_REMEDY
-from ....module_utils._facts.pci import DEVICES
-from .base import Subject, check
-from .gpu_view import health, probed
+from .._facts.pci import DEVICES
+from .._facts.records import PcieDevice
+from .._probes.records import Pair
+from .checklist import Checklist
+from .gpu_view import pcie_of, peer_probe
+from .peer_findings import FAULTS, PAIR_FAULT_IDS
+from .subject import Subject
+from .wording import PCIE_REMEDY
 
+CHECKS: Checklist[None] = Checklist()
 _REDIRECTS = {"ReqRedir+": 0x4, "CmpltRedir+": 0x8}  # SrcValid alone diverts nothing
 
 
-@check(
+@CHECKS.check(
     "pcie_link_narrow",
     "warning",
     "a PCIe link of a GPU or NIC runs below its width",
@@ -32,7 +36,7 @@ def link_narrow(node: Subject) -> Iterator[str]:
                 yield f"{device['name']}: {DEVICES}/{link['pci']}/current_link_width is {link['width']}, not {expected}"
 
 
-@check(
+@CHECKS.check(
     "pcie_acs_redirect",
     "warning",
     "PCIe ACS sends traffic between GPUs and NICs through the CPU",
@@ -40,12 +44,12 @@ def link_narrow(node: Subject) -> Iterator[str]:
     "That removes isolation which passthrough to virtual machines needs.",
 )
 def acs_redirect(node: Subject) -> Iterator[str]:
-    for port in health(node, "pcie")["acs"] if _devices(node) and not _has_grace(node) else []:
+    for port in pcie_of(node)["acs"] if _devices(node) and not _has_grace(node) else []:
         if flags := [name for name, bit in _REDIRECTS.items() if (port["control"] or 0) & bit]:
             yield f"{DEVICES}/{port['pci']}/config: ACS control is {port['control']:#06x} ({' '.join(flags)})"
 
 
-@check(
+@CHECKS.check(
     "iommu_translates",
     "warning",
     "the IOMMU translates addresses between GPUs",
@@ -55,29 +59,29 @@ def iommu_translates(node: Subject) -> Iterator[str]:
     """ROCm asks for passthrough. CUDA needs it only for peer writes over PCIe, and the probe may have proven those."""
     at_stake = node.facts["platform"] == "rocm" or any(pair["status"] != "ok" for pair in _pcie_pairs(node))
     devices = _devices(node)
-    if at_stake and devices and len(node.facts["gpus"]) > 1 and not health(node, "pcie")["virtual"]:
+    if at_stake and devices and len(node.facts["gpus"]) > 1 and not pcie_of(node)["virtual"]:
         for device in devices:
             if device["name"].startswith("GPU ") and device["iommu"] in ("DMA", "DMA-FQ"):
                 yield f"{device['name']}: {DEVICES}/{device['pci']}/iommu_group/type is {device['iommu']}"
 
 
-@check(
+@CHECKS.check(
     "pcie_peer_blocked",
     "error",
     "peer writes over PCIe fail while ACS or the IOMMU is in their way",
     PCIE_REMEDY,
-    hides=("pcie_acs_redirect", "iommu_translates", *(name for name, _summary in PAIR_FAULTS.values())),
+    hides=("pcie_acs_redirect", "iommu_translates", *PAIR_FAULT_IDS.values()),
 )
 def peer_blocked(node: Subject) -> Iterator[str]:
     """Only when every faulty pair goes over PCIe: ACS does not explain a fault on NVLink."""
-    faulty = [pair for pair in probed(node, "pairs") or [] if pair["status"] in FAULTS]
+    faulty = [pair for pair in _pairs(node) if pair["status"] in FAULTS]
     if {pair["link"] for pair in faulty} == {"pcie"}:
         yield from acs_redirect(node)
         yield from iommu_translates(node)
 
 
-def _devices(node: Subject) -> list[dict[str, Any]]:
-    return (health(node, "pcie") or {}).get("devices", [])
+def _devices(node: Subject) -> list[PcieDevice]:
+    return pcie_of(node)["devices"]
 
 
 def _has_grace(node: Subject) -> bool:
@@ -85,10 +89,15 @@ def _has_grace(node: Subject) -> bool:
     return any(re.search(r"\bG[HB][23]00\b", gpu["name"] or "") for gpu in node.facts["gpus"])
 
 
-def _widest_of_its_kind(device: dict[str, Any], devices: list[dict[str, Any]]) -> int:
+def _widest_of_its_kind(device: PcieDevice, devices: list[PcieDevice]) -> int:
     own = (other["links"][0] for other in devices if other["model"] == device["model"] and other["links"])
     return max(link["width"] for link in own)
 
 
-def _pcie_pairs(node: Subject) -> list[dict[str, Any]]:
-    return [pair for pair in probed(node, "pairs") or [] if pair["link"] == "pcie" and pair.get("can_access")]
+def _pairs(node: Subject) -> list[Pair]:
+    probe = peer_probe(node)
+    return probe["pairs"] if probe else []
+
+
+def _pcie_pairs(node: Subject) -> list[Pair]:
+    return [pair for pair in _pairs(node) if pair["link"] == "pcie" and pair.get("can_access")]

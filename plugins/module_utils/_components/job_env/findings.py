@@ -1,0 +1,20 @@
+"""The findings about the jobs' settings, besides those of its checks."""
+
+from __future__ import annotations
+
+from ..._checks.entry import Entry, by_id
+
+ENTRIES = by_id(
+    Entry(
+        "gid_index_differs",
+        "warning",
+        "job_env_gid_index is set, and no GID index fits every port",
+        "Give every port an address in the same way. Meanwhile NCCL and NVSHMEM choose for themselves.",
+    ),
+    Entry(
+        "slurmd_memlock",
+        "warning",
+        "Slurm's jobs cannot lock enough memory",
+        "Give slurmd.service LimitMEMLOCK=infinity, and restart it.",
+    ),
+)

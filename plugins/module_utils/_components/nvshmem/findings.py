@@ -1,0 +1,38 @@
+"""The findings about NVSHMEM."""
+
+from __future__ import annotations
+
+from ..._checks.entry import by_id, conflict, failure
+
+ENTRIES = by_id(
+    conflict(
+        "nvshmem_not_in_torch",
+        "NVSHMEM is to come from torch, which has none",
+        "Set gpufabric_python, or nvshmem_from=wheel.",
+    ),
+    conflict(
+        "nvshmem_unavailable",
+        "no NVSHMEM of that version is known for this CUDA and CPU",
+        "Set another nvshmem_version, or take NVSHMEM from elsewhere with nvshmem_from.",
+    ),
+    failure(
+        "nvshmem_incomplete",
+        "this NVSHMEM lacks headers or libraries",
+        "Set another nvshmem_version, or take NVSHMEM from elsewhere with nvshmem_from.",
+    ),
+    failure(
+        "nvshmem_no_ibgda",
+        "this NVSHMEM was built without IBGDA",
+        "Set another nvshmem_version, or take NVSHMEM from elsewhere with nvshmem_from.",
+    ),
+    failure(
+        "nvshmem_not_loadable",
+        "this NVSHMEM's host library does not load",
+        "Set another nvshmem_version, or take NVSHMEM from elsewhere with nvshmem_from.",
+    ),
+    failure(
+        "nvshmem_wrong_version",
+        "this NVSHMEM is not the version that was asked for",
+        "Set nvshmem_version to the version that this source holds.",
+    ),
+)

@@ -1,0 +1,37 @@
+"""One node of the fleet, as the controller's checks see it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...module_utils._checks.subject import Subject
+from ...module_utils._facts.records import Facts
+from ...module_utils._observation.records import Observation, Probes
+from ...module_utils._operations.diagnose import NodeCriteria
+from .._config.settings import Settings
+from .._model.report import ComponentEntry
+from .criteria import node_criteria
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    settings: Settings
+    observation: Observation
+    probes: Probes | None
+    components: Mapping[str, ComponentEntry]
+    now: float  # seconds since the epoch
+
+    @property
+    def facts(self) -> Facts:
+        return self.observation["facts"]
+
+    @cached_property
+    def criteria(self) -> NodeCriteria:
+        return node_criteria(self.settings, {name: entry["state"] for name, entry in self.components.items()})
+
+    @cached_property
+    def subject(self) -> Subject:
+        return Subject(self.observation, self.probes, self.criteria, self.now)
