@@ -6,7 +6,7 @@
   hosts: "{{ lookup('gpufabric.stack.target') }}"
   gather_facts: false
   vars:
-    _gpufabric_bundling: true
+    _gpufabric_run: {operation: bundle}
   tasks:
     - name: Make the bundle
       ansible.builtin.import_role:

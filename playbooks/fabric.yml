@@ -6,7 +6,7 @@
   hosts: "{{ lookup('gpufabric.stack.target') }}"
   gather_facts: false
   vars:
-    _gpufabric_fabric: true
+    _gpufabric_run: {operation: fabric}
   tasks:
     - name: Observe and plan
       ansible.builtin.import_role:

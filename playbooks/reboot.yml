@@ -2,5 +2,4 @@
 - name: Reboot the nodes that need it, a few at a time
   ansible.builtin.import_playbook: site.yml
   vars:
-    _gpufabric_verify: true
-    _gpufabric_reboot: true
+    _gpufabric_run: {operation: reboot}

@@ -6,7 +6,7 @@
   hosts: "{{ lookup('gpufabric.stack.target') }}"
   gather_facts: false
   vars:
-    _gpufabric_undo: rollback
+    _gpufabric_run: {operation: rollback}
   tasks:
     - name: Return components to their previous version
       ansible.builtin.import_role:

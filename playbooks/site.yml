@@ -6,7 +6,7 @@
   hosts: "{{ lookup('gpufabric.stack.target') }}"
   gather_facts: false
   vars:
-    _gpufabric_stages: true
+    _gpufabric_run: {operation: site}
   tasks:
     - name: Observe and plan
       ansible.builtin.import_role:
@@ -27,7 +27,7 @@
   gather_facts: false
   serial: "{{ lookup('gpufabric.stack.rollout', 'sizes') }}"
   vars:
-    _gpufabric_batch: true
+    _gpufabric_run: {operation: batch}
   tasks:
     - name: Change a batch
       ansible.builtin.include_role:

@@ -6,7 +6,7 @@
   hosts: "{{ lookup('gpufabric.stack.target') }}"
   gather_facts: false
   vars:
-    _gpufabric_undo: uninstall
+    _gpufabric_run: {operation: uninstall}
   tasks:
     - name: Remove what gpufabric has added
       ansible.builtin.import_role:

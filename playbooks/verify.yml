@@ -2,4 +2,4 @@
 - name: Check the nodes and change nothing
   ansible.builtin.import_playbook: site.yml
   vars:
-    _gpufabric_verify: true
+    _gpufabric_run: {operation: verify}

@@ -12,7 +12,6 @@ from typing import Any, Literal
 from ._errors import Error, InventoryError, RunError, SettingError, StartError
 from ._report import Report
 from ._stack.plugins.module_utils._base.secrets import mask
-from ._stack.plugins.plugin_utils._planning.planner import UNDOES
 from ._stack.plugins.plugin_utils._report.build import statistics, timestamp
 
 Kind = Literal["started", "ok", "changed", "skipped", "failed", "unreachable", "diff", "warning"]
@@ -68,7 +67,7 @@ class Outcome:
         elif kind == "ok":
             self._note_result(action, result)
             kind = "changed" if result.get("changed") else kind
-            if action == "plan" and (undoing := [line for line in _lines(result.get("work", [])) if UNDOES in line]):
+            if action == "plan" and (undoing := result.get("rollbacks_undone")):
                 kind, message = "warning", "\n".join(undoing)
         return Event(kind, None if action in _FOR_THE_FLEET else data.get("host"), data.get("task", ""), message)
 

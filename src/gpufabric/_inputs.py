@@ -13,11 +13,11 @@ from typing import Any
 import yaml
 
 from ._errors import InventoryError, SettingError
-from ._stack.plugins.plugin_utils._components.registry import asked_and_skipped
 from ._stack.plugins.plugin_utils._config import settings as _settings
 from ._stack.plugins.plugin_utils._config.text import decode
 from ._stack.plugins.plugin_utils._hostfile import names, parser
 from ._stack.plugins.plugin_utils._hostfile.errors import HostfileError
+from ._stack.plugins.plugin_utils._planning.selection import asked_and_skipped
 
 Inventory = str | os.PathLike[str] | Sequence[str] | Sequence[os.PathLike[str]] | Mapping[str, Any] | None
 Settings = Mapping[str, Any]

@@ -13,7 +13,7 @@ import jmespath
 
 from ._errors import Error
 from ._stack.plugins.plugin_utils._config.settings import SettingError, nearest
-from ._stack.plugins.plugin_utils._model.component import GARBLED
+from ._stack.plugins.plugin_utils._model.validation import GARBLED
 from ._stack.plugins.plugin_utils._report.compare import compare
 from ._stack.plugins.plugin_utils._report.files import load_report
 from ._stack.plugins.plugin_utils._report.outputs.registry import RENDERERS

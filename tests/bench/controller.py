@@ -13,9 +13,11 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._components.ssh_me
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
 from ansible_collections.gpufabric.stack.plugins.module_utils._probes.peers import probe_peers
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._actions.collector import collector_paused
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import orders_for
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.ssh_mesh.rosters import stored_roster
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.history import History
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import instructions_for
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import RECORDS, build_report, timestamp
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report, timestamp
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.files import save_report
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
@@ -56,32 +58,31 @@ def _answers(folder):
     """What one simulated node with eight GPUs and eight ports tells observe and verify, as text."""
     facts = collect(sysroot=LiveTree(host_tree(folder / "tree", H100_NVSWITCH)))
     observed = observation({name: facts[name] for name in HARDWARE}, **COMMITS)
-    return json.dumps(observed), json.dumps({"answer": {"peers": probe_peers()}})
+    return json.dumps(observed), json.dumps({"busy": facts["busy"], "components": {}, "peers": probe_peers()})
 
 
 def _host(number, observed):
     host = json.loads(observed)
-    host["seen"]["facts"]["os"]["hostname"] = f"gpu{number:05}"
-    host["seen"]["components"]["ssh_mesh"]["address"] = f"10.1.{number >> 8}.{number & 255}"
-    host["seen"]["components"]["ssh_mesh"]["keys"].update(
+    host["observation"]["facts"]["os"]["hostname"] = f"gpu{number:05}"
+    host["observation"]["components"]["ssh_mesh"]["address"] = f"10.1.{number >> 8}.{number & 255}"
+    host["observation"]["components"]["ssh_mesh"]["keys"].update(
         dict.fromkeys(("host_key", "user_key"), f"ssh-ed25519 {number:068}")
     )
     if number % 100 == 0:  # so that there is drift to report
-        host["seen"]["facts"]["os"]["kernel"] = "6.8.0-51"
+        host["observation"]["facts"]["os"]["kernel"] = "6.8.0-51"
     return host
 
 
 def _run(folder, size, observed, probed):
-    """One plan with its orders, one node's mesh files, and one report in every format."""
+    """One plan with its instructions, one node's mesh files, and one report in every format."""
     resolver = Resolver()
     plans = plan_fleet({f"gpu{number:05}": _host(number, observed) for number in range(size)}, resolver=resolver)
-    noted = {**{record: {} for record in RECORDS}, "fail_on": []}
     records = {
-        name: {**noted, "orders": orders_for(plan), "probed": json.loads(probed)} for name, plan in plans.items()
+        name: History(instructions_for(plan, resolver), probes=json.loads(probed)) for name, plan in plans.items()
     }
-    steps = records["gpu00000"]["orders"]["steps"]
+    steps = records["gpu00000"].instructions["steps"]
     assert {"rdma", "nvshmem", "deepep", "mscclpp", "job_env", "ssh_mesh"} <= set(steps), plans["gpu00000"].findings
-    roster = resolver.rosters.get(steps["ssh_mesh"]["roster"])
+    roster = stored_roster(resolver.documents, steps["ssh_mesh"]["arguments"]["roster"])
     mesh.client_config(mesh.MeshFolder("/opt/gpufabric"), roster, "ops", "10.1.0.0")
     assert all(render(roster).count("\n") == size for render in (mesh.authorized_keys, mesh.known_hosts, mesh.hostfile))
     report = build_report(plans, records, "check", timestamp())

@@ -26,7 +26,9 @@ def test_site_sets_up_an_nvshmem_that_runs(tmp_path):
 
 
 def test_a_healthy_gpu_gives_no_false_alarm(tmp_path):
-    entry, changed = site(tmp_path, "none", "-e", "_gpufabric_verify=true", gpufabric_expect="length(gpus) >= `1`")
+    entry, changed = site(
+        tmp_path, "none", "-e", "{_gpufabric_run: {operation: verify}}", gpufabric_expect="length(gpus) >= `1`"
+    )
     print(entry["facts"]["gpu_health"], entry["facts"]["host_health"], entry["facts"]["unknown"])
     assert (entry["findings"], changed) == ([], 0)
     assert entry["facts"]["gpu_health"]["gpus"]

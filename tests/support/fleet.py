@@ -2,9 +2,13 @@
 
 import copy
 
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import garbled
 from ansible_collections.gpufabric.stack.plugins.module_utils._observation.records import Observation
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import resolve
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.history import History
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.validation import Malformed
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.arrival import read_observation, read_probes
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from support.records import completed
 
@@ -111,7 +115,30 @@ def observation(facts=None, seen=None, **settings):
             holder = holder[parent]
         holder[last] = value
     python = {"gpufabric_python": "/opt/env/bin/python"} if answer["facts"]["python"] else {}
-    return {"settings": resolve({**python, **settings}), "seen": completed(Observation, answer)}
+    parts = answer["components"]
+    parts.update({name: completed(COMPONENTS[name].observes, part) for name, part in parts.items()})
+    return inspection(resolve({**python, **settings}), completed(Observation, answer))
+
+
+def inspection(settings, answer, builder=None):
+    """What the controller keeps of that answer."""
+    try:
+        return {"settings": settings, "observation": read_observation(answer), "builder": builder}
+    except Malformed as fault:
+        return {"finding": garbled(fault).record()}
+
+
+def received_probes(answer):
+    try:
+        return read_probes(answer)
+    except Malformed as fault:
+        return {"finding": garbled(fault).record()}
+
+
+def probed(peers=None, **components):
+    """The history of a node that has answered the probes."""
+    answer = {"busy": {"state": False, "reasons": []}, "components": components}
+    return History(probes={**answer, "peers": peers} if peers else answer)
 
 
 def gpus(*archs):

@@ -12,19 +12,23 @@ from unittest import mock
 from xml.etree import ElementTree
 
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import garbled
+from ansible_collections.gpufabric.stack.plugins.module_utils._observation.records import Observation
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._actions.answers import read_answer
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import resolve
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.history import History
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.reboots import due_for_reboot
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.rollout import staged_nodes
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import orders_for
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import instructions_for
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import RECORDS, build_report, statistics
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report, statistics
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.compare import compare
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.outputs.registry import RENDERERS
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize, summarize_plans
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.documents import Documents
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.rosters import Rosters
-from support.fleet import SEEN
+from support.fleet import SEEN, inspection, received_probes
+from support.records import completed
 from support.reports import LOST_GPU, TIME
 
 MARK = "zqzq"
@@ -64,8 +68,9 @@ def answers_text(fleet, name):
         seen["waiting"], seen["receipts"]["job_env"]["broken"] = {"deepep": 1}, "env.sh is missing"
         seen["components"]["extras"] = {"items": {}, "error": "unreadable"}
         answers["verify"]["peers"]["pairs"][0].update(status="dropped", gb_per_s=None, detail="no data arrived")
-        answers["verify"]["logins"] = {GOOD[0]: {"error": "refused", "port": 22345}}
-    return json.dumps(answers)
+        answers["verify"]["components"]["ssh_mesh"] = {GOOD[0]: {"error": "refused", "port": 22345}}
+    seen["components"] = {name: completed(COMPONENTS[name].observes, part) for name, part in seen["components"].items()}
+    return json.dumps({**answers, "observe": completed(Observation, seen)})
 
 
 def places(value, path=()):
@@ -91,16 +96,15 @@ def run(fleet, folder, place=(), garbage=None):
         if name == BAD and place:
             reduce(getitem, place[:-1], answers)[place[-1]] = garbage
         reply, probed[name] = received(answers["observe"]), received(answers["verify"])
+        probed[name] = received_probes(probed[name]["answer"]) if "answer" in probed[name] else probed[name]
         builder = "also" if fleet == "builders" and name != BAD else None
-        readable = {"settings": settings(fleet), "seen": reply.get("answer"), "builder": builder}
-        observations[name] = readable if "answer" in reply else reply
-    resolver = Resolver(rosters=Rosters(folder))
+        observations[name] = inspection(settings(fleet), reply["answer"], builder) if "answer" in reply else reply
+    resolver = Resolver(documents=Documents(folder))
     plans = plan_fleet(observations, resolver=resolver)
-    orders = json.loads(json.dumps({name: orders_for(plan) for name, plan in plans.items()}))
+    orders = json.loads(json.dumps({name: instructions_for(plan, resolver) for name, plan in plans.items()}))
     assert resolver.known == {}
     assert {*staged_nodes(plans), *due_for_reboot(plans, asked=False)} <= set(plans)
-    noted = {**{record: {} for record in RECORDS}, "fail_on": []}
-    records = {name: {**noted, "orders": orders[name], "probed": probed[name]} for name in plans}
+    records = {name: History(orders[name], probes=probed[name]) for name in plans}
     report = json.loads(json.dumps(build_report(plans, records, "check", TIME), allow_nan=False))
     assert "\x1b" not in "".join(summarize_plans(plans))
     return orders, report

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import RECORDS, build_report
-from support.fleet import observation
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report
+from support.fleet import observation, probed
 from support.lab.tree import write_tree
 
 
@@ -41,7 +41,7 @@ def diagnose_fleet(facts, peers=None, seen=None, **settings):
     settings = {"gpufabric_components": "none", "gpufabric_python": None, **settings}
     # host_health has tests of its own.
     nodes = {name: observation({**own, "host_health": None}, seen, **settings) for name, own in facts.items()}
-    noted = {**{name: {} for name in RECORDS}, "fail_on": [], "probed": {"answer": {"peers": peers} if peers else {}}}
+    noted = probed(peers)
     plans = plan_fleet(nodes, applying=False)
     return build_report(plans, dict.fromkeys(nodes, noted), "verify", "2026-01-01T00:00:00+00:00")["hosts"]
 

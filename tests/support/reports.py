@@ -3,11 +3,12 @@
 import itertools
 import json
 import random
+from dataclasses import replace
 
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import STATUSES, Finding
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import RECORDS, build_report
-from support.fleet import gpus, observation
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report
+from support.fleet import gpus, observation, probed
 
 TIME = "2026-01-01T00:00:00+00:00"
 HOSTILE = '</pre></script><img src=x onerror="document.title=1">\'&amp;]]>\\'
@@ -21,7 +22,7 @@ def node(facts=None):
 
 def built(observations, mode="verify", **records):
     """What build_report writes for these nodes."""
-    noted = {**{record: {} for record in RECORDS}, "probed": {"answer": {}}, "fail_on": [], **records}
+    noted = replace(probed(), **records)
     report = build_report(plan_fleet(observations, applying=False), dict.fromkeys(observations, noted), mode, TIME)
     return json.loads(json.dumps(report))
 

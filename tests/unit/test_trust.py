@@ -119,7 +119,7 @@ def test_whose_source_and_toolkit_are_built_with(component, owner, more, refused
 def test_a_builder_with_a_users_toolkit_builds_for_nobody(owner, elected):
     builder = {**observation(seen={"toolkit_owner": owner}, gpufabric_components="deepep"), "builder": "only"}
     plans = plan_fleet({"builder": builder, "gpu01": observation(gpufabric_components="deepep")})
-    assert [name for name, own in plans.items() for duty in own.duties if duty.component == "deepep"] == [elected]
+    assert [name for name, own in plans.items() for duty in own.supplies if duty.component == "deepep"] == [elected]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a link away")

@@ -9,16 +9,17 @@ from ansible.errors import AnsibleError
 from ...module_utils._base.problem import Problem
 from ...plugin_utils._actions.channel import ChannelAction
 from ...plugin_utils._actions.relay import Relay
+from ...plugin_utils._components.registry import COMPONENTS
 from ...plugin_utils._report.summary import printable
 
 
 class ActionModule(ChannelAction):
     def act(self) -> dict[str, Any]:
-        orders, component = self.state.read("orders"), self._task.args["component"]
-        self.work_for(orders, component)
+        instructions, component = self.state.instructions, self._task.args["component"]
+        self.work_for(instructions, COMPONENTS[component].scope)
         if self._task.args.get("supply"):
-            return {} if self._task.check_mode else self._supply(orders["duties"][component])
-        order = orders["steps"][component]["artifact_order"]
+            return {} if self._task.check_mode else self._supply(instructions["supplies"][component])
+        order = instructions["steps"][component]["artifact_task"]
         relay = Relay(self, order)
         try:
             if self._task.check_mode:

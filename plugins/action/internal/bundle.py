@@ -11,13 +11,15 @@ from ...module_utils._fetch.bundle_items import depot
 from ...plugin_utils._actions.bundle_transfer import collect, deliver
 from ...plugin_utils._actions.channel import ChannelAction
 from ...plugin_utils._actions.relay import Relay
+from ...plugin_utils._components.registry import COMPONENTS
+from ...plugin_utils._model.node import Scope
 from ...plugin_utils._report.summary import printable
 from ...plugin_utils._store.bundle import Bundle
 
 
 class ActionModule(ChannelAction):
     def act(self) -> dict[str, Any]:
-        state, orders = self._task.args.get("state", "delivered"), self.state.read("orders")
+        state, orders = self._task.args.get("state", "delivered"), self.state.instructions
         if self._task.check_mode:
             return {}
         try:
@@ -25,9 +27,11 @@ class ActionModule(ChannelAction):
                 return self._gather(self.state.read("gathering"))
             if state == "delivered":
                 component = self._task.args["component"]
-                self.work_for(orders, component)
+                self.work_for(orders, COMPONENTS[component].scope)
                 deliver(self, Bundle(self.context["bundle"]), orders["steps"][component]["deliveries"])
-            elif orders.get("context", {}).get("bundle") and (orders["steps"] or orders["duties"] or self._had_turn()):
+            elif orders.get("context", {}).get("bundle") and (
+                orders["steps"] or orders["supplies"] or self._had_turn()
+            ):
                 self._clear(orders)
         except Problem as problem:
             if state == "absent":
@@ -39,7 +43,7 @@ class ActionModule(ChannelAction):
         return bool(self.state.read("applied"))
 
     def _clear(self, orders: dict[str, Any]) -> None:
-        self.work_for(orders, "python_env")  # so that a container is cleared too
+        self.work_for(orders, Scope.ENVIRONMENT)  # so that a container is cleared too
         self.depot(state="absent")
 
     def _gather(self, orders: dict[str, Any]) -> dict[str, Any]:
@@ -48,7 +52,7 @@ class ActionModule(ChannelAction):
             return {}
         bundle, findings = Bundle(orders["folder"]), list[Finding]()
         for component, work in orders["components"].items():
-            self.work_for(orders, component)
+            self.work_for(orders, COMPONENTS[component].scope)
             try:
                 findings += self._gather_component(bundle, work)
             except Problem as problem:

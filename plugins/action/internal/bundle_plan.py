@@ -3,36 +3,44 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from ...module_utils._base.finding import Finding, has_error
 from ...module_utils._base.problem import Problem, explained_os_errors
-from ...plugin_utils._actions.base import NOT_OBSERVED, FleetAction, displayable
+from ...plugin_utils._actions.base import FleetAction, displayable
+from ...plugin_utils._components.registry import COMPONENTS
 from ...plugin_utils._config.settings import SettingError, resolve
+from ...plugin_utils._model.plan import NodePlan
 from ...plugin_utils._planning import bundle_making as making
-from ...plugin_utils._planning.instructions import artifact_order, orders_for
-from ...plugin_utils._planning.planner import NodePlan, plan_fleet
-from ...plugin_utils._planning.targets import view_for
+from ...plugin_utils._planning.instructions import artifact_task, context_settings, instructions_for
+from ...plugin_utils._planning.planner import plan_fleet
 from ...plugin_utils._report.summary import printable, summarize_plans
 from ...plugin_utils._store.bundle import Bundle
 from ...plugin_utils._store.resolver import Resolver
+from ...plugin_utils._store.state import FleetState
 
 _UNFINISHED = Finding("unfinished", "error", "the node did not finish gathering", "", "Read the run's output.")
 
 
 class ActionModule(FleetAction):
-    def act(self) -> dict[str, Any]:
+    def act(self) -> Mapping[str, object]:
         try:
             with explained_os_errors():
                 given = {name: value for name, value in self.given().items() if name.startswith("gpufabric_bundle")}
                 settings = resolve(given)
                 self.folder = settings["gpufabric_bundle"]
                 self.listing = settings["gpufabric_bundle_list"] or self._task.check_mode
+                if self.listing or self._task.args["step"] == "begin":
+                    FleetState().clear()
+                self.lookups = self.resolver()
+                self.lookups.only_listing = self.listing
                 if self.listing:
                     return self._list()
                 if not self.folder:
                     raise SettingError("set gpufabric_bundle to the folder to fill, or gpufabric_bundle_list=true")
+                self.lookups.making = Bundle(self.folder)
                 steps = {"begin": self._begin, "assign": self._assign, "seal": self._seal}
                 return steps[self._task.args["step"]]()
         except SettingError as error:
@@ -40,49 +48,46 @@ class ActionModule(FleetAction):
         except Problem as problem:
             return {"failed": True, "msg": _line("the controller", problem.finding)}
 
-    def resolver(self) -> Resolver:
-        resolver = super().resolver()
-        resolver.only_listing = self.listing
-        resolver.making = None if self.listing else Bundle(self.folder)
-        return resolver
-
     def _bare_plans(self) -> dict[str, NodePlan]:
-        seen = {name: making.as_bare(state.read("observed") or NOT_OBSERVED) for name, state in self.hosts.items()}
-        return plan_fleet(seen, False, self.resolver())
+        return plan_fleet(
+            {name: making.as_bare(state.inspection) for name, state in self.hosts.items()}, False, self.lookups
+        )
 
-    def _list(self) -> dict[str, Any]:
-        plans = self.plan(applying=False, anew=True)
+    def _list(self) -> Mapping[str, object]:
+        plans = self.plan(self.lookups, applying=False)
         addresses = sorted({*making.addresses(plans), *making.addresses(self._bare_plans())})
         found = {name: plan.findings for name, plan in plans.items()}
         return {"listing": True, "addresses": addresses, **_outcome(addresses, found)}
 
-    def _begin(self) -> dict[str, Any]:
+    def _begin(self) -> Mapping[str, object]:
         with Bundle(self.folder).changing() as manifest:
-            reached = [name for name, state in self.hosts.items() if "seen" in state.read("observed")]
+            reached = [name for name, state in self.hosts.items() if "finding" not in state.inspection]
             manifest["unfinished"] = sorted({*map(str, manifest["unfinished"]), *reached})
-        plans = self.plan(applying=True, anew=True)
+        plans = self.plan(self.lookups, applying=True)
         for name, state in self.hosts.items():
-            state.write("orders", orders_for(plans[name]))
+            state.instructions = instructions_for(plans[name], self.lookups)
         work = summarize_plans(plans)
         result = {"listing": False, "pending": bool(work)}
         return {**result, "work": displayable(work), "_ansible_verbose_always": bool(work)}
 
-    def _assign(self) -> dict[str, Any]:
+    def _assign(self) -> Mapping[str, object]:
         """Each item goes to the first node that can gather it."""
-        plans, bare, taken = self.plan(applying=False), self._bare_plans(), set[str]()
+        plans, bare, taken = self.plan(self.lookups, applying=False), self._bare_plans(), set[str]()
         for name, state in self.hosts.items():
             plan = plans[name]
-            findings = [*plan.findings, *map(Finding.from_node, state.read("failures").values())]
-            if plan.node and (waiting := making.prerequisites(plan, plan.node) & set(plan.with_state("pending"))):
+            findings = [*plan.findings, *map(Finding.from_node, state.failures.values())]
+            if plan.node and (
+                waiting := making.prerequisites(plan, plan.node, self.lookups) & set(plan.with_state("pending"))
+            ):
                 summary = f"its builds need {', '.join(sorted(waiting))}, which could not be set up"
                 findings.append(Finding("not_converged", "error", summary, "", "Use a node that is idle."))
             gathering = {"findings": [finding.record() for finding in findings], "folder": self.folder}
             if not has_error(findings):
-                gathering.update(_work(plan, bare[name], taken))
+                gathering.update(_work(plan, bare[name], taken, self.lookups))
             state.write("gathering", gathering)
         return {}
 
-    def _seal(self) -> dict[str, Any]:
+    def _seal(self) -> Mapping[str, object]:
         bundle, found = Bundle(self.folder), {}
         with bundle.changing() as manifest:
             for name, state in self.hosts.items():
@@ -104,31 +109,31 @@ class ActionModule(FleetAction):
         return {**outcome, "ok": outcome["ok"] and not manifest["unfinished"]}
 
 
-def _work(plan: NodePlan, bare: NodePlan, taken: set[str]) -> dict[str, Any]:
+def _work(plan: NodePlan, bare: NodePlan, taken: set[str], resolver: Resolver) -> Mapping[str, object]:
     node = plan.node
     if node is None:
         return {}
     components: dict[str, dict[str, Any]] = defaultdict(lambda: {"artifact": None, "needs": []})
-    for name, artifact in making.artifacts_to_get(node).items():
+    for name, artifact in making.artifacts_to_get(node, resolver).items():
         if artifact.name not in taken:
             taken.add(artifact.name)
-            order = artifact_order(view_for(name, node), artifact)
+            order = artifact_task(node.targets[COMPONENTS[name].scope], artifact, resolver)
             components[name].update(artifact=order, label=f"{name} {node.steps[name].version}")
-    for name, need in (*making.all_needs(node), *(making.all_needs(bare.node) if bare.node else ())):
-        if need.name not in taken and making.lacks(node, need.name):
+    for name, need in (*making.all_downloads(node), *(making.all_downloads(bare.node) if bare.node else ())):
+        if need.name not in taken and making.lacks(resolver, need.name):
             taken.add(need.name)
             components[name]["needs"].append(asdict(need))
     early = bare.node.steps if bare.node else {}
     pairs = [(step.artifact, node.steps[name].artifact) for name, step in early.items() if name in node.steps]
     return {
-        **{key: orders_for(plan)[key] for key in ("context", "has_secrets")},
+        **context_settings(node.settings),
         "components": {name: components[name] for name in (*node.steps, *early) if name in components},
         "commits": making.commits(node),
         "foreseen": {one.name: real.name for one, real in pairs if one and real and one.name != real.name},
     }
 
 
-def _outcome(lines: list[str], found: dict[str, list[Finding]]) -> dict[str, Any]:
+def _outcome(lines: list[str], found: dict[str, list[Finding]]) -> Mapping[str, object]:
     notes = [
         _line(name, finding) for name, findings in found.items() for finding in findings if finding.severity != "info"
     ]

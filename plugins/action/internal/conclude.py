@@ -2,7 +2,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ...plugin_utils._actions.base import Action
 from ...plugin_utils._report.build import ALWAYS_BAD
@@ -12,7 +12,7 @@ from ...plugin_utils._report.summary import printable
 class ActionModule(Action):
     _requires_connection = False
 
-    def act(self) -> dict[str, Any]:
+    def act(self) -> Mapping[str, object]:
         verdict = self.state.read("verdict")
         if verdict["status"] not in self.state.read("policy").get("fail_on", ALWAYS_BAD):
             return {}

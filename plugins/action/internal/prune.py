@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ...plugin_utils._actions.base import Action
-from ...plugin_utils._model.component import GARBLED
+from ...plugin_utils._model.validation import GARBLED
 
 
 class ActionModule(Action):
     def act(self) -> dict[str, Any]:
-        request = self.state.read("orders").get("pruning", {}).get(self._task.args["component"])
+        request = self.state.instructions["pruning"].get(self._task.args["component"])
         if not request or self._task.check_mode:
             return {}
         reply = self.ask("prune", request)

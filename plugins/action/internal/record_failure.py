@@ -2,7 +2,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ...module_utils._base.finding import Finding
 from ...plugin_utils._actions.base import Action, failure_text
@@ -12,7 +12,7 @@ from ...plugin_utils._store.state import FleetState
 class ActionModule(Action):
     _requires_connection = False
 
-    def act(self) -> dict[str, Any]:
+    def act(self) -> Mapping[str, object]:
         component, result = str(self._task.args["component"]), self.variables["ansible_failed_result"]
         result = next((item for item in result.get("results", ()) if item.get("failed")), result)
         if isinstance(result.get("finding"), dict):
@@ -20,7 +20,7 @@ class ActionModule(Action):
         else:
             summary, remedy = f"a task of {component} failed", "Read that task's output above."
             finding = Finding("role_failed", "error", summary, failure_text(result), remedy)
-        self.state.update("failures", **{component: finding.record()})
+        self.state.note_failure(component, finding)
         if self._task.args.get("halt"):
             FleetState().write("halts", {component: True})
         return {}

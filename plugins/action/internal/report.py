@@ -2,18 +2,18 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ...plugin_utils._actions.base import FleetAction, displayable
-from ...plugin_utils._model.component import digest
+from ...plugin_utils._model.step import digest
 from ...plugin_utils._report.build import statistics
 from ...plugin_utils._report.summary import summarize
 
 
 class ActionModule(FleetAction):
-    def act(self) -> dict[str, Any]:
+    def act(self) -> Mapping[str, object]:
         # Planning again from the last look shows what really holds, whatever the roles claimed.
-        report, path = self.report(self.plan(applying=False), self.mode)
+        report, path = self.report(self.plan(self.resolver(), applying=False), self.this_run.mode)
         for name, state in self.hosts.items():
             entry = report["hosts"][name]
             state.write("verdict", {"status": entry["status"], "causes": [f["summary"] for f in entry["findings"][:3]]})

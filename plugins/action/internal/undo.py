@@ -6,7 +6,7 @@ from typing import Any
 
 from ...module_utils._base.finding import garbled
 from ...plugin_utils._actions.base import Action
-from ...plugin_utils._model.component import GARBLED
+from ...plugin_utils._model.validation import GARBLED
 from ...plugin_utils._operations.undo import read_reply, undo_request
 
 
@@ -26,13 +26,13 @@ class ActionModule(Action):
         return {"changed": bool(diff), "diff": diff}
 
     def _preview(self) -> None:
-        observed = self.state.read("observed")
-        if "seen" not in observed:
+        observed = self.state.inspection
+        if "finding" in observed:
             return
         try:
-            request = undo_request(self.variables["_gpufabric_undo"], self.variables["inventory_hostname"], observed)
+            request = undo_request(self.this_run.operation, self.variables["inventory_hostname"], observed)
         except GARBLED as error:
-            self.state.write("observed", {"finding": garbled(error).record()})
+            self.state.inspection = {"finding": garbled(error).record()}
             return
         reply = self.ask("undo", {**request, "leave": {}, "preview": True})
         self.state.write("undo", {"request": request, "reply": reply})

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ...plugin_utils._actions.base import FleetAction
+from ...plugin_utils._model.plan import NodePlan
 from ...plugin_utils._operations.undo import read_reply, schedule
-from ...plugin_utils._planning.planner import NodePlan
 from ...plugin_utils._report.verdict import UNFINISHED
 
 

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import time
-from typing import Any
+from collections.abc import Mapping
 
 from ...plugin_utils._actions.base import Action
+from ...plugin_utils._model.instructions import Instructions
 
 
 class ActionModule(Action):
-    def act(self) -> dict[str, Any]:
-        orders = self.state.read("orders")
-        if orders.get("probes") and "seen" in self.state.read("observed"):
-            self.state.write("probed", self.ask("verify", {**orders["probes"], "waiting": self._waiting(orders)}))
+    def act(self) -> Mapping[str, object]:
+        instructions = self.state.instructions
+        if instructions["probes"] and "finding" not in self.state.inspection:
+            self.state.probes = self.probe({**instructions["probes"], "waiting": self._waiting(instructions)})
         return {}
 
-    def _waiting(self, orders: dict[str, Any]) -> dict[str, Any] | None:
-        if self.mode != "apply":
+    def _waiting(self, instructions: Instructions) -> Mapping[str, object] | None:
+        if self.this_run.mode != "apply":
             return None
-        setbacks = {**orders["deferred"], **self.state.read("failures")}
+        unfinished = {**instructions["deferred"], **self.state.failures}
         return {
-            "prefix": orders["context"]["prefix"],
-            "deferred": [name for name in orders["planned"] if setbacks.get(name, {}).get("id") == "deferred"],
-            "settled": [name for name in orders["planned"] if name not in setbacks],
+            "prefix": instructions["context"]["prefix"],
+            "deferred": [
+                name for name in instructions["planned"] if name in unfinished and unfinished[name]["id"] == "deferred"
+            ],
+            "settled": [name for name in instructions["planned"] if name not in unfinished],
             "now": int(time.time()),
         }

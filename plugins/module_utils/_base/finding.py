@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Literal, Mapping, NamedTuple, TypedDict, get_args
+from typing import Iterable, Literal, Mapping, NamedTuple, TypedDict, final, get_args
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -23,6 +23,7 @@ class FindingRecord(TypedDict):
     remedy: str
 
 
+@final
 class Failure(TypedDict):
     """What stands in the place of an answer that could not be had."""
 
@@ -63,4 +64,4 @@ def has_error(findings: Iterable[Finding]) -> bool:
 
 def garbled(error: Exception) -> Finding:
     remedy = "Run the module gpufabric.stack.gpu_facts on the node and read its answer."
-    return Finding("garbled_answer", "error", "the node's answer makes no sense", repr(error)[:300], remedy)
+    return Finding("garbled_answer", "error", "the node's answer makes no sense", str(error)[:300], remedy)

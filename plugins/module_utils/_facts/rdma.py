@@ -19,6 +19,8 @@ _DPKG_STATUS_LIMIT = 32 << 20
 _MANAGEMENT_GBPS = 100
 _STATE = r"\A(\d{1,2}: [\w <>]{1,40})"
 
+VENDOR_STACKS = {"mlnx_ofed": "MLNX_OFED", "doca": "DOCA", "efa": "EFA"}
+
 
 def port_name(port: Port) -> str:
     return f"{port['device']}:{port['port']}"

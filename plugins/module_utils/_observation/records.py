@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import TypedDict, final
 
 from .._base.finding import Failure
 from .._base.owner import Owner
@@ -60,6 +60,7 @@ class TargetObservation(TypedDict):
     components: dict[str, object]
 
 
+@final
 class ContainerObservation(TargetObservation):
     id: str
 
@@ -76,6 +77,7 @@ class _Peers(TypedDict, total=False):
     peers: PeerProbe
 
 
+@final
 class Probes(_Peers):
     busy: Busy
     components: dict[str, object]

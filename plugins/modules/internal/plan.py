@@ -33,4 +33,9 @@ work:
   description: What is pending where, and why, as a text or a list of lines.
   returned: success
   type: raw
+rollbacks_undone:
+  description: The lines of RV(work) that undo a rollback.
+  returned: when there are any
+  type: list
+  elements: str
 """

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,25 +12,31 @@ from ansible import constants
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ...module_utils._base.finding import Finding, garbled
+from ...module_utils._base.finding import Failure, Finding, garbled
 from ...module_utils._base.secrets import mask, pack_secrets
-from ...module_utils._components.ssh_mesh.roster import active
+from ...module_utils._facts.records import Busy
+from ...module_utils._observation.records import Probes
+from .._components.registry import COMPONENTS
 from .._config.host_pattern import target_pattern
-from .._config.settings import SettingError, given_settings, resolve, secrets_in, specification
-from .._model.component import GARBLED
+from .._config.settings import SettingError, Settings, given_settings, resolve, secrets_in, specification
+from .._model import run
+from .._model.component import Inquiry
+from .._model.history import Inspection
+from .._model.node import Builder
+from .._model.plan import NodePlan
+from .._model.run import Run
+from .._model.validation import Malformed
 from .._operations.reboots import due_for_reboot
-from .._planning.instructions import observe_request
-from .._planning.planner import NodePlan, plan_fleet
-from .._report.build import ALWAYS_BAD, RECORDS, build_report, timestamp
+from .._planning.arrival import observe_request, read_observation, read_probes, set_shared_parts_aside
+from .._planning.planner import plan_fleet
+from .._report.build import build_report, timestamp
 from .._report.files import save_report
 from .._report.scope import SCOPE_SETTINGS, fleet_scope
+from .._store.documents import Documents
 from .._store.resolver import Resolver
-from .._store.rosters import Rosters
 from .._store.state import FleetState, HostState, run_folder
 from .answers import read_answer
 from .collector import collector_paused
-
-NOT_OBSERVED = {"finding": Finding("unreachable", "error", "the node did not take part in the run").record()}
 
 
 class Action(ActionBase):
@@ -44,16 +49,16 @@ class Action(ActionBase):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
-    def act(self) -> dict[str, Any]:
+    def act(self) -> Mapping[str, object]:
         raise NotImplementedError
 
-    @property
-    def mode(self) -> str:
-        if self.variables.get("_gpufabric_fabric"):
-            return "fabric"
-        return "verify" if self.variables.get("_gpufabric_verify") else "check" if self._task.check_mode else "apply"
+    @cached_property
+    def this_run(self) -> Run:
+        return Run(
+            **self._templar.template(self.variables.get(run.VARIABLE, {})), check_mode=bool(self._task.check_mode)
+        )
 
-    def given(self) -> dict[str, Any]:
+    def given(self) -> Settings:
         return given_settings(self.variables, self._templar.template)
 
     def targets(self, ignore_limits: bool = False) -> list[str]:
@@ -66,29 +71,41 @@ class Action(ActionBase):
         return Path(os.path.expanduser(folder or specification()["gpufabric_report_dir"]["default"]))
 
     @property
-    def rosters(self) -> Rosters:
-        return Rosters(run_folder() / "rosters")
-
-    def observe(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """Like ask, for the module observe. A roster in the answer is kept apart, since all nodes have the same."""
-        names = [self._connection.get_option("host")] if self._connection.has_option("host") else []
-        names = [str(name) for name in (*names, self.variables["inventory_hostname"])]
-        reply = self.ask("observe", observe_request(settings, names, self.rosters.known()))
-        with contextlib.suppress(*GARBLED):
-            if isinstance(roster := reply["answer"]["components"]["ssh_mesh"].pop("roster"), dict):
-                self.rosters.put(roster)
-        return reply
+    def documents(self) -> Documents:
+        return Documents(run_folder() / "documents")
 
     def resolver(self) -> Resolver:
-        return Resolver(FleetState().read("resolved"), lambda: pack_secrets(secrets_in(self.given())), self.rosters)
+        return Resolver(FleetState().read("resolved"), lambda: pack_secrets(secrets_in(self.given())), self.documents)
 
-    def busy(self) -> dict[str, Any]:
+    def inspect(self, settings: Settings, builder: Builder | None) -> Inspection | Failure:
+        """Run the module observe."""
+        names = [self._connection.get_option("host")] if self._connection.has_option("host") else []
+        names = [str(name) for name in (*names, self.variables["inventory_hostname"])]
+        request = observe_request(Inquiry(settings, names, self.documents))
+        reply = self.ask("observe", request)
+        if "finding" in reply:
+            return {"finding": reply["finding"]}
+        try:
+            observation = read_observation(reply["answer"], request)
+        except Malformed as fault:
+            return {"finding": garbled(fault).record()}
+        set_shared_parts_aside(observation, self.documents)
+        return {"settings": settings, "observation": observation, "builder": builder}
+
+    def probe(self, request: Mapping[str, object]) -> Probes | Failure:
+        """Run the module verify."""
+        reply = self.ask("verify", request)
+        try:
+            return {"finding": reply["finding"]} if "finding" in reply else read_probes(reply["answer"])
+        except Malformed as fault:
+            return {"finding": garbled(fault).record()}
+
+    def busy(self) -> Busy:
         """Ask the node now. One that does not answer may be busy."""
-        probes = self.state.read("orders")["probes"]
-        reply = self.ask("verify", {**probes, "peers": None, "verbs": False, "logins": None})
-        return reply.get("answer", {}).get("busy") or {"state": None, "reasons": ["it did not answer"]}
+        probes = self.probe({**(self.state.instructions["probes"] or {}), "peers": None, "components": {}})
+        return {"state": None, "reasons": ["it did not answer"]} if "finding" in probes else probes["busy"]
 
-    def ask(self, module: str, request: dict[str, Any]) -> dict[str, Any]:
+    def ask(self, module: str, request: Mapping[str, object]) -> dict[str, Any]:
         """Run a read-only module, and return {"answer": ...} or {"finding": ...}. One bad node stops nothing."""
         try:
             result = self._execute_module(
@@ -121,56 +138,46 @@ class FleetAction(Action):
 
     @property
     def hosts(self) -> dict[str, HostState]:
-        if self.variables.get("_gpufabric_batch"):
+        if self.this_run.operation == "batch":
             states = {name: HostState(name) for name in self.variables["ansible_play_batch"]}
-            return {name: state for name, state in states.items() if "rollout" not in state.read("failures")}
+            return {name: state for name, state in states.items() if "rollout" not in state.failures}
         return {name: HostState(name) for name in self.variables["ansible_play_hosts_all"]}
 
-    def plan(self, applying: bool, anew: bool = False, as_idle: Collection[str] = ()) -> dict[str, NodePlan]:
-        """anew starts a run; its later plans reuse the answers about files and tags that the first one got."""
-        if anew:
-            FleetState().clear()
-        resolver = self.resolver()
-        observations = {name: state.read("observed") or NOT_OBSERVED for name, state in self.hosts.items()}
-        for name in as_idle:
-            observations[name]["settings"]["gpufabric_allow_busy"] = True
-        plans = plan_fleet(observations, applying, resolver)
+    def plan(self, resolver: Resolver, applying: bool, as_idle: Collection[str] = ()) -> dict[str, NodePlan]:
+        """A run's later plans reuse the answers about files and tags that the first one got."""
+        inspections = {name: state.inspection for name, state in self.hosts.items()}
+        for inspection in (inspections[name] for name in as_idle):
+            if "finding" not in inspection:
+                inspection["settings"]["gpufabric_allow_busy"] = True
+        plans = plan_fleet(inspections, applying, resolver)
         FleetState().write("resolved", resolver.known)
         return plans
 
-    def scope_settings(self) -> dict[str, Any]:
+    def scope_settings(self) -> Settings:
         return resolve({name: value for name, value in self.given().items() if name in SCOPE_SETTINGS})
 
     def scope(self, plans: dict[str, NodePlan]) -> dict[str, Any] | None:
-        if self.variables.get("_gpufabric_alone"):
+        if self.this_run.only:
             return None
         everyone = self.targets(ignore_limits=True)
-        held = Counter(
-            str((plan.node.seen["components"].get("ssh_mesh") or {}).get("roster_digest"))
-            for plan in plans.values()
-            if plan.node
-        )
-        in_mesh = len(active(self.rosters.get(held.most_common(1)[0][0]))) if held else 0
+        read = [plan.node for plan in plans.values() if plan.node]
+        known = max(one.known_nodes([node.targets[one.scope] for node in read]) for one in COMPONENTS.values())
         nodes = len(plans.keys() & set(everyone))
-        return fleet_scope(nodes, len(everyone), in_mesh, self.scope_settings(), "awx_job_id" in self.variables)
+        return fleet_scope(nodes, len(everyone), known, self.scope_settings(), "awx_job_id" in self.variables)
 
     def note_reboots(self, plans: dict[str, NodePlan]) -> None:
-        asked = bool(self.variables.get("_gpufabric_reboot"))
-        if not self._task.check_mode and (asked or self.mode == "apply"):
+        asked = self.this_run.operation == "reboot"
+        if not self._task.check_mode and (asked or self.this_run.mode == "apply"):
             others = [name for name in FleetState().read("reboots").get("hosts", ()) if name not in plans]
             FleetState().write("reboots", {"hosts": others + due_for_reboot(plans, asked)})
 
     def report(self, plans: dict[str, NodePlan], mode: str) -> tuple[dict[str, Any], str | None]:
         """The report, and the path that it was written to."""
-        records = {}
-        for name, state in self.hosts.items():
-            records[name] = {record: state.read(record) for record in RECORDS}
-            records[name]["fail_on"] = state.read("policy").get("fail_on", ALWAYS_BAD)
-        report = build_report(plans, records, mode, timestamp())
+        report = build_report(plans, {name: state.history() for name, state in self.hosts.items()}, mode, timestamp())
         report.update(fabric=FleetState().read("fabric") or None, scope=self.scope(plans))
         given, folder = self.given(), self.report_folder()
         # A role in the user's own playbook leaves no files unasked.
-        if self.variables.get("_gpufabric_alone") and "gpufabric_report_dir" not in given:
+        if self.this_run.only and "gpufabric_report_dir" not in given:
             return report, None
         try:
             return report, str(save_report(report, folder, given.get("gpufabric_compare_with")).absolute())
@@ -180,7 +187,7 @@ class FleetAction(Action):
             raise AnsibleActionFail(f"gpufabric_compare_with: {error}") from error
 
 
-def failure_text(result: dict[str, Any]) -> str:
+def failure_text(result: Mapping[str, object]) -> str:
     parts = (str(result.get(key) or "").strip() for key in ("msg", "module_stderr", "stderr"))
     return mask("\n".join(part[-1000:] for part in parts if part))
 

@@ -9,6 +9,8 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.problem import Problem
+from .._model.instructions import ContextSettings
+from .._model.node import Scope
 from .base import Action, failure_text
 from .steps import module_context
 
@@ -16,9 +18,9 @@ from .steps import module_context
 class ChannelAction(Action):
     TRANSFERS_FILES = False  # a temporary folder is made only for an upload
 
-    def work_for(self, orders: dict[str, Any], component: str) -> None:
+    def work_for(self, shared: ContextSettings, scope: Scope) -> None:
         self.name = self.variables["inventory_hostname"]
-        self.context = module_context(orders, component, self.given)
+        self.context = module_context(shared, scope, self.given)
         self.patience = self.context["stall_timeout"]
 
     def call(self, **arguments: Any) -> dict[str, Any]:

@@ -3,33 +3,43 @@
 from __future__ import annotations
 
 import time
-from typing import Any
 
+from ...module_utils._base.finding import Finding
+from .._components.registry import COMPONENTS
+from .._config.settings import Settings
+from .._model.history import History, Inspection
 from .._planning.planner import plan_fleet
-from .._report.build import RECORDS, build_report, timestamp
+from .._report.build import build_report, timestamp
 from .base import Action
 
 POLL_SECONDS = 10
 
 
 class GateAction(Action):
-    def wait_until_idle(self, settings: dict[str, Any]) -> list[str] | None:
+    def wait_until_idle(self, settings: Settings) -> list[str] | None:
         """Why the node is still busy, if it is. A drained node is given time for its jobs to end."""
-        patience = settings["gpufabric_drain_timeout"] if settings["gpufabric_drain_command"] else 0
-        deadline = time.monotonic() + patience
+        timeout = settings["gpufabric_drain_timeout"] if settings["gpufabric_drain_command"] else 0
+        deadline = time.monotonic() + timeout
         while (busy := self.busy())["state"] is not False:
             if time.monotonic() + POLL_SECONDS > deadline:
-                return [str(reason) for reason in busy["reasons"]]
+                return busy["reasons"]
             time.sleep(POLL_SECONDS)
         return None
 
-    def look_again(self, observed: dict[str, Any]) -> None:
-        reply = self.observe(observed["settings"])
-        self.state.write("observed", {**observed, "seen": reply["answer"]} if "answer" in reply else reply)
+    def last_inspection(self) -> Inspection | None:
+        inspection = self.state.inspection
+        return None if "finding" in inspection else inspection
 
-    def health(self) -> dict[str, Any]:
-        """The node's entry in a report of it alone, from the last look and a new probe."""
-        plan = plan_fleet({"node": self.state.read("observed")}, applying=False, resolver=self.resolver())["node"]
-        probed = self.ask("verify", {**self.state.read("orders")["probes"], "logins": None}) if plan.node else {}
-        records = {**{record: {} for record in RECORDS}, "probed": probed, "fail_on": []}
-        return build_report({"node": plan}, {"node": records}, "verify", timestamp())["hosts"]["node"]
+    def look_again(self, before: Inspection) -> None:
+        self.state.inspection = self.inspect(before["settings"], before["builder"])
+
+    def health(self) -> list[Finding]:
+        """The node's findings in a report of it alone, from the last look and a new probe."""
+        plan = plan_fleet({"node": self.state.inspection}, applying=False, resolver=self.resolver())["node"]
+        request, history = self.state.instructions["probes"], History()
+        if plan.node and request:
+            # The other nodes may be down for their own turn.
+            alone = {name: asked for name, asked in request["components"].items() if not COMPONENTS[name].fleet_wide}
+            history.probes = self.probe({**request, "components": alone})
+        report = build_report({"node": plan}, {"node": history}, "verify", timestamp())
+        return [Finding(**record) for record in report["hosts"]["node"]["findings"]]

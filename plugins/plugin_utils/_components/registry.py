@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
-from .._config.settings import known_words
-from .._model.component import Component, Node
+from .._model.component import Component
 from .aiter.component import Aiter
 from .deepep.component import DeepEp
 from .extras.component import Extras
@@ -41,34 +37,3 @@ COMPONENTS: dict[str, Component] = {
         SshMesh(),
     )
 }
-
-
-def asked_and_skipped(settings: Mapping[str, Any]) -> tuple[list[str], set[str]]:
-    """Raises SettingError where any setting names a component that does not exist."""
-    asked = known_words("gpufabric_components", settings.get("gpufabric_components", []), ["auto", "none", *COMPONENTS])
-    skipped = set(known_words("gpufabric_skip", settings.get("gpufabric_skip", []), COMPONENTS))
-    known_words("gpufabric_rebuild", settings.get("gpufabric_rebuild", []), COMPONENTS)
-    return asked, skipped
-
-
-def select(node: Node) -> None:
-    """Fill node.selected, and node.named with those of them that the user asked for, directly or as a need."""
-    settings = node.settings
-    asked, skipped = asked_and_skipped(settings)
-    named = (set(asked) & set(COMPONENTS)) - skipped
-    automatic = {name for name, component in COMPONENTS.items() if "auto" in asked and component.automatic(node)}
-    chosen = node.wanted = (automatic - skipped) | named
-    if node.builder == "only":  # it gets what builds need, and nothing that they make
-        chosen = {need for name in chosen if COMPONENTS[name].compiles for need in COMPONENTS[name].needs(node)}
-        chosen, named = chosen - skipped, set()
-    node.selected = _with_needs(node, chosen, skipped)
-    # A slice gets the whole workflow's settings, so it leaves a named mesh to the unsliced job instead of failing.
-    node.named = set(_with_needs(node, named, skipped)) - ({"ssh_mesh"} if settings["gpufabric_sliced"] else set())
-
-
-def _with_needs(node: Node, names: set[str], skipped: set[str]) -> list[str]:
-    names = set(names)
-    for name in reversed(COMPONENTS):
-        if name in names:
-            names.update(set(COMPONENTS[name].needs(node)) - skipped)
-    return [name for name in COMPONENTS if name in names]

@@ -15,8 +15,13 @@ def pins(component: str) -> dict[str, Any]:
 
 
 def common_pins(subject: str) -> dict[str, Any]:
-    """What belongs to no one component: compilers, cuda, os or python."""
+    """What belongs to no one component: compilers, cuda, os, packages or python."""
     return _load(f"_config/data/{subject}.yml")
+
+
+def os_packages(*purposes: str, version: object = "") -> list[str]:
+    """The names in data/packages.yml."""
+    return [name.format(version=version) for purpose in purposes for name in common_pins("packages")["apt"][purpose]]
 
 
 @cache

@@ -35,7 +35,12 @@ def specification() -> dict[str, dict[str, Any]]:
     return {name: option for spec in specs for name, option in spec["argument_specs"]["main"]["options"].items()}
 
 
-def given_settings(variables: Mapping[str, Any], template: Callable[[Any], Any]) -> dict[str, Any]:
+@cache
+def defaults_of(role: str) -> Settings:
+    return {name: option.get("default") for name, option in specification().items() if name.startswith(f"{role}_")}
+
+
+def given_settings(variables: Mapping[str, Any], template: Callable[[Any], Any]) -> Settings:
     """The settings among variables, as plain values. An empty survey answer counts as not given."""
     values = json.loads(json.dumps({n: template(variables[n]) for n in specification() if n in variables}, default=str))
     given = {name: value for name, value in values.items() if value is not None and value != ""}
@@ -99,7 +104,7 @@ def plain_version(setting: str, value: str | None) -> str | None:
     return value.lstrip("vV") if value else None
 
 
-def context_options(settings: Mapping[str, Any]) -> dict[str, Any]:
+def context_options(settings: Settings) -> dict[str, object]:
     return {name: settings[f"gpufabric_{name}"] for name in CONTEXT_OPTIONS if name != "secrets"}
 
 

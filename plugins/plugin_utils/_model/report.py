@@ -62,6 +62,14 @@ class HostDetails(_HostExtras):
     peer_access: PeerProbe | None
 
 
+class EntryParts(_HostExtras, total=False):
+    """What an operation or a probe adds to the details."""
+
+    components: dict[str, ComponentEntry]
+    not_tested: list[str]
+    facts: Facts | None
+
+
 class HostEntry(HostVerdict, HostDetails):
     pass
 

@@ -151,3 +151,6 @@ def _record(record: Any) -> _Check:
                 raise
 
     return check
+
+
+GARBLED = (KeyError, TypeError, ValueError, AttributeError, IndexError)

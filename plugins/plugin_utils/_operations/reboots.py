@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 from ...module_utils._base.finding import Finding, has_error
-from .._planning.planner import NodePlan
+from ...module_utils._facts.records import Facts
+from .._model.plan import NodePlan
 
 # After these, a rollout must not go on to the next node.
 _NOT_HEALTHY = ("reboot_required", "ibgda_options_not_applied")
-STOPPED = Finding("reboot_required", "warning", "the reboots were stopped before this node", "", "Mend the other node.")
+STOPPED = Finding(
+    "reboot_required",
+    "warning",
+    "the reboots were stopped before this node",
+    "",
+    "Repair the node whose reboot failed, and run playbooks/reboot.yml.",
+)
 
 
 def due_for_reboot(plans: Mapping[str, NodePlan], asked: bool) -> list[str]:
@@ -26,7 +32,7 @@ def due_for_reboot(plans: Mapping[str, NodePlan], asked: bool) -> list[str]:
     ]
 
 
-def refusal_to_reboot(facts: Mapping[str, Any], controller_boot_id: str, local: bool) -> Finding | None:
+def refusal_to_reboot(facts: Facts, controller_boot_id: str, local: bool) -> Finding | None:
     """The same boot id also shows a controller that runs in a container on the node."""
     if local or facts["os"]["boot_id"] == controller_boot_id:
         summary = "it was not rebooted, because the controller runs on it"
@@ -34,9 +40,12 @@ def refusal_to_reboot(facts: Mapping[str, Any], controller_boot_id: str, local: 
     return None
 
 
-def why_unhealthy(entry: Mapping[str, Any]) -> Finding | None:
-    bad = [f for f in entry["findings"] if f["severity"] == "error" or f["id"] in _NOT_HEALTHY]
+def why_unhealthy(findings: Iterable[Finding]) -> Finding | None:
+    bad = [finding for finding in findings if finding.severity == "error" or finding.id in _NOT_HEALTHY]
     if not bad:
         return None
-    summary, remedy = "it did not come back healthy, so the reboots were stopped", "Mend it; it was not resumed."
-    return Finding("reboot_failed", "error", summary, "\n".join(finding["summary"] for finding in bad), remedy)
+    summary, remedy = (
+        "it did not come back healthy, so the reboots were stopped",
+        "Repair what was found and run verify.yml. The node was not resumed, so resume it yourself.",
+    )
+    return Finding("reboot_failed", "error", summary, "\n".join(finding.summary for finding in bad), remedy)

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from ...module_utils._base.finding import Finding, has_error
+from .._components.registry import COMPONENTS
 from .._config.settings import SettingError, words
-from .._planning.planner import NodePlan
-
-# The mesh is one thing for the whole fleet, and disturbs no job.
-UNSTAGED = "ssh_mesh"
+from .._model.instructions import Instructions, StepInstruction
+from .._model.plan import NodePlan
 
 
-def batch_sizes(setting: Any) -> list[str]:
+def batch_sizes(setting: object) -> list[str]:
     """As Ansible's `serial` takes them; empty for no staging."""
     sizes = words(setting) if setting else []
     if sizes in ([], ["false"], ["no"], ["0"]):
@@ -33,29 +31,35 @@ def staged_nodes(plans: Mapping[str, NodePlan]) -> dict[str, bool]:
         node = plan.node
         if node and node.builder != "only" and not has_error(plan.findings):
             waiting = plan.with_state("deferred") if node.settings["gpufabric_drain_command"] else []
-            if work := [component for component in (*plan.runnable, *waiting) if component != UNSTAGED]:
-                disturbs = not all(node.steps[component].gentle for component in work)
+            if work := [one for one in (*plan.runnable, *waiting) if not COMPONENTS[one].fleet_wide]:
+                disturbs = not all(node.steps[component].safe_while_busy for component in work)
                 staged[name] = (not disturbs, node.busy, -len(work))
     return {name: not staged[name][0] for name in sorted(staged, key=staged.__getitem__)}
 
 
-def held_back(orders: dict[str, Any], drains: bool) -> dict[str, Any]:
-    """A staged node's orders for the time before its batch. It may offer what it has built, and builds nothing."""
-    duties = {name: [duty for duty in own if not duty["elected"]] for name, own in orders["duties"].items()}
+def unstaged(steps: Mapping[str, StepInstruction]) -> dict[str, StepInstruction]:
+    """What is one thing for the whole fleet goes to all nodes at once, before the batches."""
+    return {name: step for name, step in steps.items() if COMPONENTS[name].fleet_wide}
+
+
+def held_back(instructions: Instructions, drains: bool) -> Instructions:
+    """For a staged node, until its batch. It may offer what it has built, and builds nothing."""
+    offers = {name: [task for task in own if not task["elected"]] for name, own in instructions["supplies"].items()}
     return {
-        **orders,
-        "steps": {name: step for name, step in orders["steps"].items() if name == UNSTAGED},
-        "deferred": {} if drains else orders["deferred"],
-        "duties": {name: own for name, own in duties.items() if own},
+        **instructions,
+        "steps": unstaged(instructions["steps"]),
+        "deferred": {} if drains else instructions["deferred"],
+        "supplies": {name: own for name, own in offers.items() if own},
     }
 
 
-def in_batch(orders: dict[str, Any]) -> dict[str, Any]:
+def in_batch(instructions: Instructions) -> Instructions:
     """Later batches need what this one builds."""
+    steps, supplies = instructions["steps"], instructions["supplies"]
     return {
-        **orders,
-        "steps": {name: step for name, step in orders["steps"].items() if name != UNSTAGED},
-        "duties": {name: [{**duty, "for_others": True} for duty in own] for name, own in orders["duties"].items()},
+        **instructions,
+        "steps": {name: step for name, step in steps.items() if not COMPONENTS[name].fleet_wide},
+        "supplies": {name: [{**task, "for_others": True} for task in own] for name, own in supplies.items()},
     }
 
 
@@ -69,5 +73,9 @@ def why_stop(outcomes: Mapping[str, list[str]], batches: int, most_failures: int
     else:
         return None
     return Finding(
-        "deferred", "warning", "the rollout was stopped before this node", cause, "Mend that, and run again."
+        "deferred",
+        "warning",
+        "the rollout was stopped before this node",
+        cause,
+        "Repair those nodes, or wait until they are idle, and run site.yml again.",
     )

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from ...module_utils._base.finding import LONGEST_TEXT, Finding, garbled, has_error
 from ...module_utils._operations.undo.uninstall import WHEELS
 from ...module_utils._runtime.context import deferral
-from .._components.python_env.component import registered_name
 from .._components.registry import COMPONENTS
 from .._config.settings import words
-from .._model.component import GARBLED, Node
+from .._model.history import Inspection
+from .._model.node import Node, Scope
+from .._model.plan import NodePlan
+from .._model.validation import GARBLED
 from .._planning.instructions import local_request
-from .._planning.planner import NodePlan
 from .._planning.shared_env import MOST_OBSTACLES
-from .._planning.targets import enter_container
+from .._planning.targets import node_of
 from .._store.resolver import Resolver
 
 _IN_ENVIRONMENT = {"python_env", "extras", *WHEELS}
@@ -50,10 +51,10 @@ def undo_request(operation: str, name: str, observed: Mapping[str, Any]) -> dict
         "operation": operation,
         "components": [name for name in COMPONENTS if (everything or name in asked) and name not in skipped],
         "everything": everything and not skipped,
-        "python_level": [name for name, component in COMPONENTS.items() if component.python_level],
+        "python_level": [name for name, component in COMPONENTS.items() if component.scope is Scope.ENVIRONMENT],
         "python": python
         and {"site_packages": python["site_packages"], "torch": (python["torch"] or {}).get("version")},
-        "node_name": registered_name(node),
+        "node_name": node.registered_name,
         "keep_packages": settings["gpufabric_keep_packages"],
     }
 
@@ -165,6 +166,4 @@ def conclusion(name: str, observed: Mapping[str, Any], record: Mapping[str, Any]
 
 
 def _node(name: str, observed: Mapping[str, Any]) -> Node:
-    node = Node(name, observed["settings"], observed["seen"], Resolver())
-    enter_container(node)
-    return node
+    return node_of(name, cast(Inspection, observed), Resolver())

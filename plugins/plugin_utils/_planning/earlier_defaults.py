@@ -6,46 +6,52 @@ import contextlib
 
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.problem import Problem
-from .._model.component import Component, Conflict, Node, NotUsable, Step
+from .._model.component import Component
+from .._model.node import Target
+from .._model.refusals import Conflict, NotUsable
+from .._model.step import Step
+from .._store.resolver import Resolver
 from .bundle_use import bundled_record
 
 
-def choose_step(component: Component, node: Node) -> Step:
+def choose_step(component: Component, target: Target, resolver: Resolver) -> Step:
     """Today's plan, unless the node, its bundle or the nodes like it have an earlier one."""
-    if node.rebuilds(component.name):
-        return component.plan(node)
+    if target.rebuilds(component.name):
+        return component.plan(target)
     try:
-        current = component.plan(node)
+        current = component.plan(target)
     except (Conflict, NotUsable, Problem):
-        held = [step for step in _earlier(component, node) if any(_support(component, node, step))]
+        held = [step for step in _earlier(component, target) if any(_support(component, target, step, resolver))]
         if not held:
             raise
-        return max(held, key=lambda step: _support(component, node, step))
+        return max(held, key=lambda step: _support(component, target, step, resolver))
     wanted = component.digest(current)
-    others = any(held != wanted for held in node.fleet_holds.get(component.name, ()))  # the mesh has one for each node
-    if not others and not node.settings["gpufabric_bundle"]:
+    others = any(
+        held != wanted for held in target.node.fleet_holds.get(component.name, ())
+    )  # the mesh has one for each node
+    if not others and not target.settings["gpufabric_bundle"]:
         return current
-    chosen = max([current, *_earlier(component, node)], key=lambda step: _support(component, node, step))
+    chosen = max([current, *_earlier(component, target)], key=lambda step: _support(component, target, step, resolver))
     if chosen is not current:
         chosen.findings.append(_newer_default(component.name, chosen, current))
     return chosen
 
 
-def _earlier(component: Component, node: Node) -> list[Step]:
+def _earlier(component: Component, target: Target) -> list[Step]:
     steps: list[Step] = []
     with contextlib.suppress(Conflict, NotUsable, Problem):  # it is wrong for this node
-        steps.extend(component.earlier_plans(node))
+        steps.extend(component.earlier_plans(target))
     return steps
 
 
-def _support(component: Component, node: Node, step: Step) -> tuple[int, bool, int]:
+def _support(component: Component, target: Target, step: Step, resolver: Resolver) -> tuple[int, bool, int]:
     """Who has this very step, the weightiest first. Only like nodes can: the digest covers the build's platform."""
     name, wanted = component.name, component.digest(step)
-    users = node.sharing.receipts if node.sharing and step.in_environment else [node.seen["receipts"]]
+    users = target.sharing.receipts if target.sharing and step.in_environment else [target.receipts]
     return (
-        sum(receipts.get(name, {}).get("digest") == wanted for receipts in users),
-        bool(step.artifact and bundled_record(node, step.artifact)),
-        node.fleet_holds.get(name, {}).get(wanted, 0),
+        sum(name in receipts and receipts[name]["digest"] == wanted for receipts in users),
+        bool(step.artifact and bundled_record(target, step.artifact, resolver)),
+        target.node.fleet_holds.get(name, {}).get(wanted, 0),
     )
 
 

@@ -1,179 +1,147 @@
-"""A node's part of the plan, in the form that its roles and probes read."""
+"""Turn a node's plan into its instructions."""
 
 from __future__ import annotations
 
 import json
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._base.secrets import MASK
 from ...module_utils._build.store import local_store
-from ...module_utils._components.aiter import observe as aiter
-from ...module_utils._components.extras import observe as extras
-from ...module_utils._components.sglang_rocm import observe as sglang_rocm
+from ...module_utils._facts.records import Facts
 from .._components.registry import COMPONENTS
-from .._config.settings import context_options, words
-from .._model.component import Artifact, Node, Step
-from .._recipes.builds import build_host
+from .._config.settings import Settings, context_options
+from .._model.artifact_task import ArtifactTask, SupplyTask
+from .._model.instructions import ContextSettings, Instructions, ProbeRequest, StepInstruction, no_instructions
+from .._model.node import Node, Scope, Target
+from .._model.plan import Decision, NodePlan
+from .._model.step import Artifact, Step
+from .._recipes.builds import build_host, interpreter_of
+from .._store.resolver import Resolver
 from .bundle_use import build_deliveries, bundled_record, step_deliveries
-from .planner import Decision, NodePlan
-from .targets import view_for
+from .changed_inputs import described_inputs
+from .targets import named_container
 
 
-def observe_request(settings: dict[str, Any], names: list[str], known_rosters: list[str]) -> dict[str, Any]:
-    mesh = {"user": settings["ssh_mesh_user"], "address": settings["ssh_mesh_address"], "names": names}
-    requests = {
-        "aiter": aiter.request(settings),
-        "extras": extras.request(settings),
-        "sglang_rocm": sglang_rocm.request(settings),
-    }
-    may_mesh = {"auto", "ssh_mesh"} & set(words(settings["gpufabric_components"]))
-    return {
-        "components": {
-            "rdma": {},
-            "gdrcopy": {},
-            "gpu_clocks": {},
-            "job_env": {},
-            **({"ssh_mesh": {**mesh, "known": known_rosters}} if may_mesh else {}),
-        },
-        "prefix": settings["gpufabric_prefix"],
-        "container": _container(settings),
-        "target": {
-            **{name: settings[f"gpufabric_{name}"] for name in ("python", "cuda_home", "rocm_home")},
-            "sources": [path for name, path in settings.items() if name.endswith("_remote_src") and path],
-            "components": {name: request for name, request in requests.items() if request is not None},
-        },
-        "timeout": settings["gpufabric_probe_timeout"],
-    }
-
-
-def _container(settings: dict[str, Any]) -> list[str] | None:
-    name = settings["gpufabric_container"]
-    return [name, settings["gpufabric_container_engine"]] if name else None
-
-
-def changes_facts(steps: dict[str, Any]) -> bool:
-    """Whether the fleet must be planned again once the first roles have run."""
-    return any(step.get("changes_facts") for step in steps.values())
-
-
-def orders_for(plan: NodePlan) -> dict[str, Any]:
+def instructions_for(plan: NodePlan, resolver: Resolver) -> Instructions:
     node = plan.node
     if node is None:
-        return {"steps": {}, "deferred": {}, "duties": {}, "probes": None}
-    duties = defaultdict(list)
-    for duty in plan.duties:
-        order = artifact_order(view_for(duty.component, node), duty.artifact)
-        duties[duty.component].append({**order, "elected": duty.build, "for_others": duty.for_others})
+        return no_instructions()
+    supplies: dict[str, list[SupplyTask]] = defaultdict(list)
+    for supply in plan.supplies:
+        task = artifact_task(node.targets[COMPONENTS[supply.component].scope], supply.artifact, resolver)
+        supplies[supply.component].append({**task, "elected": supply.build, "for_others": supply.for_others})
+    waiting = {name: plan.decisions[name].deferral for name in plan.with_state("deferred")}
     return {
-        "steps": {
-            name: _step_order(name, view_for(name, node), node.steps[name], plan.decisions[name])
-            for name in plan.runnable
-        },
-        "deferred": {name: plan.decisions[name].waiting for name in plan.with_state("deferred")},
+        "steps": {name: _step(name, node.steps[name], plan.decisions[name], resolver) for name in plan.runnable},
+        "deferred": {name: finding.record() for name, finding in waiting.items() if finding},
         "planned": list(plan.decisions),
-        "duties": duties,
-        "undoes": [name for name in plan.runnable if plan.decisions[name].undoes],
+        "supplies": supplies,
+        "rollbacks_undone": [name for name in plan.runnable if plan.decisions[name].undoes_rollback],
         "pruning": _pruning(plan, node),
         "probes": _probes(node),
-        "has_secrets": MASK in json.dumps(node.settings),
-        "refused": [finding.record() for finding in plan.findings if finding.id.startswith("bundle_")],
-        "context": context_options(node.settings),
+        "bundle_faults": [finding.record() for finding in plan.bundle_faults],
+        **context_settings(node.settings),
     }
 
 
-def _step_order(name: str, node: Node, step: Step, decision: Decision) -> dict[str, Any]:
+def context_settings(settings: Settings) -> ContextSettings:
+    return {"context": context_options(settings), "has_secrets": MASK in json.dumps(settings)}
+
+
+def changes_facts(instructions: Instructions) -> bool:
+    """Whether the fleet must be planned again once the first roles have run."""
+    return any(step["changes_facts"] for step in instructions["steps"].values())
+
+
+def _step(name: str, step: Step, decision: Decision, resolver: Resolver) -> StepInstruction:
+    target, artifact = decision.target, step.artifact
     return {
-        **step.inputs,
-        **step.parameters,
+        "arguments": {**step.inputs, **step.parameters},
         "version": step.version,
         "digest": decision.digest,
         "evidence": step.evidence,
         "commits": step.commits,
         "needs": decision.needs,
-        "ties": {"needs": decision.needs, "built_for": _built_for(step)},
-        "ledger": _ledger(name, node, step) if decision.writer else None,
-        "shared": node.sharing.identity if node.sharing and step.in_environment else None,
+        "provenance": {
+            "needs": decision.needs,
+            "built_for": {**(artifact.built_for if artifact else {}), **step.built_for},
+            "kind": COMPONENTS[name].install,
+            "artifact": artifact.name if artifact else None,
+            "inputs": described_inputs(step),
+        },
+        "ledger": interpreter_of(target.require_python()) if step.adds_packages and decision.writer else None,
+        "shared": target.sharing.identity if target.sharing and step.in_environment else None,
         "writer": decision.writer,
-        "deliveries": step_deliveries(name, node, step, decision.writer),
-        "artifact_order": step.artifact and artifact_order(node, step.artifact),
+        "prepares": step.prepares,
+        "changes_facts": step.changes_facts,
+        "deliveries": step_deliveries(target, step, decision.writer, resolver),
+        "artifact_task": artifact_task(target, artifact, resolver) if artifact else None,
     }
 
 
-def _built_for(step: Step) -> dict[str, Any]:
-    proof = (step.parameters.get("package") or {}).get("proof") or {}
-    platform = step.artifact.inputs["platform"] if step.artifact else {}
+def artifact_task(target: Target, artifact: Artifact, resolver: Resolver) -> ArtifactTask:
     return {
-        "torch": proof.get("torch") or platform.get("python", [None, None])[1],
-        "nvshmem": proof.get("nvshmem"),
-        "nvshmem_path": platform.get("nvshmem"),
+        "name": artifact.name,
+        "fresh": artifact.fresh,
+        "store": target.settings["gpufabric_store"],
+        "bundle": target.settings["gpufabric_bundle"],
+        "bundled": bundled_record(target, artifact, resolver),
+        "deliveries": build_deliveries(target, artifact, resolver),
+        "path": str(local_store(target.prefix).archive(artifact.name)),
+        "build": {"recipe": artifact.recipe, "inputs": artifact.inputs, "host": build_host(target, artifact.uses)},
     }
 
 
-def _ledger(name: str, node: Node, step: Step) -> dict[str, Any] | None:
-    """The environment, for the roles that put packages straight into it."""
-    adds = step.in_environment if name == "extras" else name == "python_env" and step.inputs["torch"]
-    return {key: node.target_python[key] for key in ("executable", "site_packages", "uid")} if adds else None
-
-
-def local_request(settings: dict[str, Any]) -> dict[str, Any]:
+def local_request(settings: Settings, scope: Scope = Scope.ENVIRONMENT) -> dict[str, Any]:
     """For work that fetches nothing, so no address goes to the node."""
     names = ("prefix", "allow_busy", "manage_system", "lock_timeout", "container", "container_engine")
+    on_host = {"container": None} if scope is Scope.HOST else {}
     return {
-        "context": {name: settings[f"gpufabric_{name}"] for name in names},
+        "context": {**{name: settings[f"gpufabric_{name}"] for name in names}, **on_host},
         "build_dir": settings["gpufabric_build_dir"] or f"{settings['gpufabric_prefix']}/build",
     }
 
 
-def _pruning(plan: NodePlan, node: Node) -> dict[str, Any]:
+def _pruning(plan: NodePlan, node: Node) -> dict[str, Mapping[str, object]]:
     """Only where work is done anyway, and an earlier version is there."""
-    requests = {}
-    for name in {*plan.runnable, *(duty.component for duty in plan.duties if duty.build)}:
-        step = node.steps[name] if name in plan.runnable else None
-        has_releases = step and step.evidence.get("releases") and name in node.seen["receipts"]
+    requests: dict[str, Mapping[str, object]] = {}
+    runnable, environment = plan.runnable, node.environment
+    # In a shared environment, only a run that has found all its users idle.
+    others_idle = not (environment.sharing and node.settings["gpufabric_allow_busy"])
+    for name in {*runnable, *(supply.component for supply in plan.supplies if supply.build)}:
+        has_releases = name in runnable and node.steps[name].evidence.get("releases") and name in environment.receipts
         if has_releases or any(artifact.startswith(f"{name}-") for artifact in node.artifacts):
-            request = requests[name] = {**local_request(node.settings), "component": name}
-            if not COMPONENTS[name].python_level:
-                request["context"]["container"] = None
-            # In a shared environment, only a run that has found all its users idle.
-            others_idle = not (node.sharing and node.settings["gpufabric_allow_busy"])
-            request["releases"] = bool(step) and plan.decisions[name].writer and others_idle
-            request["spare"] = [duty.artifact.name for duty in plan.duties]
-            request["keep"] = node.settings["gpufabric_keep_versions"]
+            requests[name] = {
+                **local_request(node.settings, COMPONENTS[name].scope),
+                "component": name,
+                "releases": name in runnable and plan.decisions[name].writer and others_idle,
+                "spare": [supply.artifact.name for supply in plan.supplies],
+                "keep": node.settings["gpufabric_keep_versions"],
+            }
     return requests
 
 
-def artifact_order(node: Node, artifact: Artifact) -> dict[str, Any]:
+def _probes(node: Node) -> ProbeRequest:
+    settings = node.settings
     return {
-        "name": artifact.name,
-        "fresh": artifact.fresh,
-        "store": node.settings["gpufabric_store"],
-        "bundle": node.settings["gpufabric_bundle"],
-        "bundled": bundled_record(node, artifact),
-        "deliveries": build_deliveries(node, artifact),
-        "path": str(local_store(node.prefix).archive(artifact.name)),
-        "build": {"recipe": artifact.recipe, "inputs": artifact.inputs, "host": build_host(node, artifact.uses)},
+        "peers": _peer_probe(node.facts, settings["gpufabric_peer_access"]),
+        "components": {name: step.probe for name, step in node.steps.items() if step.probe is not None},
+        "container": named_container(settings) if "container" in node.facts else None,
+        "allow_busy": settings["gpufabric_allow_busy"],
+        "timeout": settings["gpufabric_probe_timeout"],
     }
 
 
-def _probes(node: Node) -> dict[str, Any]:
-    facts, settings = node.facts, node.settings
-    peers = None
-    if facts["gpus"] and facts["driver"] and not facts["driver"]["error"]:
-        toolkit = facts["toolkit"] or {}
-        peers = {
-            "require": settings["gpufabric_peer_access"],
-            "compat_dir": toolkit.get("compat"),
-            "toolkit_version": toolkit.get("version"),
-        }
-        if facts["platform"] == "rocm":
-            peers = {"require": peers["require"], "platform": "rocm", "rocm_home": toolkit.get("home")}
-    mesh = node.steps.get("ssh_mesh")
+def _peer_probe(facts: Facts, require: str) -> Mapping[str, object] | None:
+    if not facts["gpus"] or not facts["driver"] or facts["driver"]["error"]:
+        return None
+    toolkit = facts["toolkit"]
+    if facts["platform"] == "rocm":
+        return {"require": require, "platform": "rocm", "rocm_home": toolkit and toolkit["home"]}
     return {
-        "logins": mesh and {"user": mesh.inputs["user"], "peers": list(mesh.parameters["peers"])},
-        "peers": peers,
-        "container": _container(settings) if "container" in facts else None,
-        "verbs": "rdma" in node.steps,
-        "allow_busy": settings["gpufabric_allow_busy"],
-        "timeout": settings["gpufabric_probe_timeout"],
+        "require": require,
+        "compat_dir": toolkit and toolkit["compat"],
+        "toolkit_version": toolkit and toolkit["version"],
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...module_utils._base.files import untrusted
 from ...module_utils._base.finding import Finding
 from ...module_utils._checks.preflight import judge_gpus
-from .._model.component import Node
+from .._model.node import Node
 
 
 def preflight(node: Node) -> list[Finding]:
@@ -17,8 +17,8 @@ def preflight(node: Node) -> list[Finding]:
 
 def _named_paths(node: Node) -> Iterator[Finding]:
     facts, python, cuda_home = node.facts, node.settings["gpufabric_python"], node.settings["gpufabric_cuda_home"]
-    if node.seen["prefix_untrusted"]:
-        yield untrusted(node.prefix, node.seen["prefix_untrusted"]).finding
+    if node.environment.observation["prefix_untrusted"]:
+        yield untrusted(node.environment.prefix, node.environment.observation["prefix_untrusted"]).finding
     if python and not facts["python"]:
         summary = f"gpufabric_python names {python}, which cannot be used"
         remedy = "Set it to a Python that runs on the node, such as /opt/venv/bin/python, or unset it."

@@ -3,44 +3,55 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from ...module_utils._base.finding import Finding
 from ...module_utils._python.layout import users_folder
-from .._components.python_env.component import registered_name
-from .._model.component import Node, Sharing
-from .._recipes.archs import hardware_archs, normalize
+from .._model.node import Sharing, Target
+from .._model.plan import NodePlan
+from .._recipes.archs import archs_in, hardware_archs
 
 MOST_OBSTACLES = 5
 
 
-def vet_sharing(node: Node) -> None:
-    """Raise now for a garbled answer, while that concerns this node alone."""
-    if (node.facts["python"] or {}).get("shared"):
-        _sharing("", [node])
-
-
-def share_environments(nodes: Iterable[Node]) -> None:
+def share_environments(targets: Iterable[Target]) -> None:
     users = defaultdict(list)
-    for node in nodes:
-        if identity := (node.facts["python"] or {}).get("shared"):
-            users[str(identity)].append(node)
+    for target in targets:
+        if (python := target.facts["python"]) and python["shared"]:
+            users[python["shared"]].append(target)
     for identity, group in users.items():
         sharing = _sharing(identity, group)
-        for node in group:
-            node.sharing = sharing
+        for target in group:
+            target.sharing = sharing
 
 
-def _sharing(identity: str, group: list[Node]) -> Sharing:
+def elect_writers(plans: Mapping[str, NodePlan]) -> None:
+    users = defaultdict(list)
+    for plan in plans.values():
+        for name, decision in plan.decisions.items():
+            if decision.step and decision.step.in_environment and decision.target.sharing:
+                users[decision.target.sharing.identity, name].append((plan, decision.step))
+    for (identity, name), group in users.items():
+        if len({step.artifact and step.artifact.name for plan, step in group}) > 1:
+            summary = f"the nodes that share {identity} need different builds of {name}"
+            remedy = "Give them the same OS, toolkit and settings, or an environment each."
+            for plan, _step in group:
+                plan.findings.append(Finding("shared_environment_conflict", "error", summary, "", remedy))
+        for plan in [plan for plan, step in group if name in plan.runnable][1:]:
+            plan.decisions[name].writer = False
+
+
+def _sharing(identity: str, group: list[Target]) -> Sharing:
     # Users that this run does not see count too, or --limit would rebuild for fewer archs under their jobs.
-    registered, folder = group[0].seen["environment_users"], users_folder(group[0].facts["python"]["site_packages"])
-    present = {registered_name(node) for node in group}
-    absent = {name: text for name, text in registered.items() if name not in present}
-    archs = {arch for node in group for arch in hardware_archs(node)}
-    archs.update(normalize(arch) for text in absent.values() for arch in text.split())
-    obstacles = [f"{node.name} shares the environment and is busy" for node in group if node.busy]
-    if not group[0].settings["gpufabric_allow_busy"]:
+    first, nodes = group[0], [target.node for target in group]
+    folder, present = users_folder(first.require_python()["site_packages"]), {node.registered_name for node in nodes}
+    absent = {name: text for name, text in first.observation["environment_users"].items() if name not in present}
+    archs = {arch for target in group for arch in hardware_archs(target)}
+    archs.update(arch for text in absent.values() for arch in archs_in(text or ""))
+    obstacles = [f"{node.name} shares the environment and is busy" for node in nodes if node.busy]
+    if not first.settings["gpufabric_allow_busy"]:
         obstacles += (
             f"{name} shares the environment and is not in this run (if it is gone, delete {folder / name})"
             for name in absent
         )
-    return Sharing(identity, archs, obstacles[:MOST_OBSTACLES], [node.seen["receipts"] for node in group])
+    return Sharing(identity, archs, obstacles[:MOST_OBSTACLES], [target.receipts for target in group])

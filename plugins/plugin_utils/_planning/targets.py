@@ -1,50 +1,65 @@
-"""A node with a container has two views: the container's for Python-level components, the host's for the rest."""
+"""Make a node and its targets from what was observed."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from typing import cast
 
+from ...module_utils._base.finding import Finding
+from ...module_utils._observation.records import ContainerObservation, Observation
 from .._components.registry import COMPONENTS
-from .._model.component import Node
+from .._config.settings import Settings
+from .._model.history import Inspection
+from .._model.node import Node, Scope, Target
+from .._model.resolver import Resolver
 
 _CONTAINERS_FACTS = ("toolkit", "toolkits", "python")
 
 
-def enter_container(node: Node) -> None:
-    """Make the container's toolkit, Python and receipts the node's. Hardware and jobs stay the host's."""
-    host, inside = node.seen, node.seen.get("container")
-    if not inside or "finding" in inside:
-        return
-    theirs = inside["facts"]
-    facts = {**host["facts"], **{name: theirs[name] for name in _CONTAINERS_FACTS}}
-    if facts.get("amd") and theirs.get("amd"):
-        facts["amd"] = {**facts["amd"], "access": theirs["amd"]["access"]}
+def node_of(name: str, inspection: Inspection, resolver: Resolver, applying: bool = True) -> Node:
+    settings, on_host = inspection["settings"], inspection["observation"]
+    node = Node(name, resolver, applying, inspection["builder"], artifacts=on_host["artifacts"])
+    node.busy = on_host["facts"]["busy"]["state"] is not False and not settings["gpufabric_allow_busy"]
+    host = environment = Target(node, settings, on_host)
+    if inside := container_of(on_host):
+        environment = _container_target(host, inside)
+    node.targets = {Scope.HOST: host, Scope.ENVIRONMENT: environment}
+    return node
+
+
+def named_container(settings: Settings) -> list[str] | None:
+    """Its name and its engine."""
+    name = settings["gpufabric_container"]
+    return [name, settings["gpufabric_container_engine"]] if name else None
+
+
+def container_of(observation: Observation) -> ContainerObservation | None:
+    inside = observation["container"]
+    return None if inside is None or "finding" in inside else inside
+
+
+def container_failure(observation: Observation) -> Finding | None:
+    inside = observation["container"]
+    return Finding.from_node(inside["finding"]) if inside and "finding" in inside else None
+
+
+def _container_target(host: Target, inside: ContainerObservation) -> Target:
+    """The toolkit, the Python and their receipts are the container's. Hardware and jobs stay the host's."""
+    theirs, facts = inside["facts"], host.facts.copy()
+    facts["toolkit"], facts["toolkits"], facts["python"] = theirs["toolkit"], theirs["toolkits"], theirs["python"]
+    if facts["amd"] and theirs["amd"]:
+        facts["amd"] = {"cards": facts["amd"]["cards"], "access": theirs["amd"]["access"]}
     facts["unknown"] = {
-        **{name: why for name, why in host["facts"]["unknown"].items() if not name.startswith(_CONTAINERS_FACTS)},
+        **{name: why for name, why in facts["unknown"].items() if not name.startswith(_CONTAINERS_FACTS)},
         **{name: why for name, why in theirs["unknown"].items() if name.startswith(_CONTAINERS_FACTS)},
     }
-    facts["container"] = {"name": node.settings["gpufabric_container"], "id": inside["id"], "os": theirs["os"]}
-    receipts = {
-        name: receipt
-        for name, component in COMPONENTS.items()
-        if (receipt := (inside if component.python_level else host)["receipts"].get(name))
+    facts["container"] = {"name": host.settings["gpufabric_container"], "id": inside["id"], "os": theirs["os"]}
+    held = {Scope.HOST: host.receipts, Scope.ENVIRONMENT: inside["receipts"]}
+    observation = cast(Observation, {**host.observation, **inside})
+    observation["facts"] = facts
+    observation["receipts"] = {
+        name: held[one.scope][name] for name, one in COMPONENTS.items() if name in held[one.scope]
     }
-    untrusted = host["prefix_untrusted"] or inside["prefix_untrusted"]
-    node.seen = {
-        **host,
-        **inside,
-        "facts": facts,
-        "receipts": receipts,
-        "prefix_untrusted": untrusted,
-        "host": host,
-        "components": {**host["components"], **inside["components"]},
-    }
-    if theirs["python"]:
-        node.settings = {**node.settings, "gpufabric_python": theirs["python"]["executable"]}
-
-
-def view_for(component: str, node: Node) -> Node:
-    if COMPONENTS[component].python_level or "host" not in node.seen:
-        return node
-    steps = {name: step for name, step in node.steps.items() if not COMPONENTS[name].python_level}
-    return replace(node, seen=node.seen["host"], steps=steps, expected_python=None)
+    observation["components"] = {**host.observation["components"], **inside["components"]}
+    observation["prefix_untrusted"] = host.observation["prefix_untrusted"] or inside["prefix_untrusted"]
+    python = {"gpufabric_python": theirs["python"]["executable"]} if theirs["python"] else {}
+    return Target(host.node, {**host.settings, **python}, observation)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
+from ...module_utils._facts.records import Toolkit, Torch
 from .._config.pins import common_pins
 from .._config.settings import SettingError, words
 from .._config.versions import release, satisfies
-from .._model.component import Conflict, Node
+from .._model.node import Target
+from .._model.refusals import Conflict
+from .toolchain import toolkit_version
 
 _ARCH = re.compile(r"(?:sm_?)?(\d{1,2})\.?(\d)(a|f)?(\+ptx)?")
 
@@ -21,13 +23,18 @@ def normalize(word: str) -> str:
     return f"{match[1]}.{match[2]}{match[3] or ''}{'+PTX' if match[4] else ''}"
 
 
+def archs_in(text: str) -> list[str]:
+    """The words of a node's text that are archs."""
+    return [normalize(word) for word in text.split() if _ARCH.fullmatch(word)]
+
+
 def number(arch: str) -> str:
     """9.0a+PTX gives 9.0."""
     return arch.removesuffix("+PTX").rstrip("af")
 
 
-def hardware_archs(node: Node) -> list[str]:
-    return _ordered({normalize(gpu["arch"]) for gpu in node.facts["gpus"] if (gpu["arch"] or "").startswith("sm_")})
+def hardware_archs(target: Target) -> list[str]:
+    return _ordered({arch for gpu in target.facts["gpus"] for arch in archs_in(gpu["arch"] or "")})
 
 
 def runs_on(built: str, gpu: str) -> bool:
@@ -38,11 +45,15 @@ def runs_on(built: str, gpu: str) -> bool:
     return code <= card and (code[0] == card[0] or built.endswith("+PTX"))
 
 
-def build_archs(node: Node, torch: dict[str, Any] | None) -> list[str]:
+def build_archs(target: Target, torch: Torch | None, for_environment: bool = True) -> list[str]:
     """The list from the setting or the GPUs, checked against the node's toolkit and the given torch."""
-    toolkit, present, wanted = node.facts["toolkit"], hardware_archs(node), words(node.settings["gpufabric_archs"])
-    if node.sharing and torch:
-        present = _ordered(node.sharing.archs)
+    toolkit, present, wanted = (
+        target.require_toolkit(),
+        hardware_archs(target),
+        words(target.settings["gpufabric_archs"]),
+    )
+    if target.sharing and for_environment:
+        present = _ordered(target.sharing.archs)
     if wanted == ["portable"]:
         archs = [arch for arch in common_pins("cuda")["portable_archs"] if _toolkit_accepts(toolkit, arch)]
     else:
@@ -63,10 +74,10 @@ def build_archs(node: Node, torch: dict[str, Any] | None) -> list[str]:
     return archs
 
 
-def _toolkit_accepts(toolkit: dict[str, Any], arch: str) -> bool:
+def _toolkit_accepts(toolkit: Toolkit, arch: str) -> bool:
     if toolkit["archs"]:
         return f"sm_{number(arch).replace('.', '')}" in toolkit["archs"]
-    return satisfies(toolkit["version"], common_pins("cuda")["toolkits_for_arch"].get(number(arch), ""))
+    return satisfies(toolkit_version(toolkit), common_pins("cuda")["toolkits_for_arch"].get(number(arch), ""))
 
 
 def _ordered(archs: set[str]) -> list[str]:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import cast
 
 from ...module_utils._build.cures import os_package
-from .._config.pins import common_pins
-from .._model.component import Artifact, Node, NotUsable, digest
+from ...module_utils._build.records import BuildHost, BuildInputs, BuildPlatform, Compilation, Edit, Recipe, Requires
+from ...module_utils._facts.records import Python, Toolkit
+from ...module_utils._fetch.records import WheelLocation
+from ...module_utils._python.records import Interpreter
+from ...module_utils._receipts.records import BuiltFor
+from .._config.pins import common_pins, os_packages
+from .._model.node import Target
+from .._model.step import Artifact, digest
 from .compilers import chosen_gcc, gcc_env, gcc_packages
 from .sources import Source, patches
 from .trust import require_trusted
-
-BASE_PACKAGES = ("build-essential", "git")
 
 
 @dataclass
@@ -27,21 +31,20 @@ class Requirements:
     libraries: Sequence[str] = ()  # as after -l
     other_sources: dict[str, str] = field(default_factory=dict)  # a file that this source never has: the remedy
 
-    def packages(self, node: Node) -> list[str]:
+    def packages(self, target: Target) -> list[str]:
         # A Python that has its headers may not be the distribution's.
-        headers = [name for name in self.headers if name != "Python.h" or not node.target_python["headers"]]
+        headers = [name for name in self.headers if name != "Python.h" or not target.require_python()["headers"]]
         return list(filter(None, map(os_package, [*headers, *(f"lib{name}" for name in self.libraries)])))
 
 
-def require_toolkit(node: Node) -> dict[str, Any]:
-    if not node.facts["toolkit"]:
-        raise NotUsable("no toolkit was found", "Install one, or set gpufabric_cuda_home.")
-    node.require_supported_os()
-    return node.facts["toolkit"]
+def require_build_platform(target: Target) -> Toolkit:
+    toolkit = target.require_toolkit()
+    target.require_supported_os()
+    return toolkit
 
 
 def artifact(
-    node: Node,
+    target: Target,
     component: str,
     source: Source,
     *,
@@ -50,94 +53,134 @@ def artifact(
     env: dict[str, str] | None = None,
     tools: Sequence[str] = (),
     packages: Sequence[str] = (),
-    edits: Sequence[dict[str, str]] = (),
+    edits: Sequence[Edit] = (),
     extra_sources: dict[str, Source] | None = None,
     keep_checkout: bool = False,
     memory_per_job_mb: int = 4000,
     disk_mb: int = 4000,
     requires: Requirements | None = None,
 ) -> Artifact:
-    """uses names what of the node goes into the result. Without commands, the source is the result: a wheel."""
+    """uses names what goes into the result: os, toolkit, python, nccl, or a component that has a folder.
+
+    Without commands, the source is the result: a wheel.
+    """
     # A key that has the environment's owner, or the content itself, keeps that user's work from everyone else.
     for_environment = "python" in uses or not commands
-    require_trusted(node, source.location.get("path", ""), source.location.get("owner"), for_environment)
+    if source.location["type"] == "path":
+        require_trusted(target, source.location["path"], source.location.get("owner"), for_environment)
     if "toolkit" in uses:
-        require_trusted(node, node.facts["toolkit"]["home"], node.seen.get("toolkit_owner"), for_environment)
-    applied = patches(node, component) if commands else []
+        require_trusted(target, target.require_toolkit()["home"], target.observation["toolkit_owner"], for_environment)
+    applied = patches(target, component) if commands else []
     extras = extra_sources or {}
-    gcc = chosen_gcc(node) if requires else None
-    packages = [*BASE_PACKAGES, *packages, *(requires.packages(node) if requires else ())]
-    decisive = {
-        "commands": commands,
+    gcc = chosen_gcc(target) if requires else None
+    packages = [*os_packages("c_compiler", "git"), *packages, *(requires.packages(target) if requires else ())]
+    decisive: Compilation = {
+        "commands": [list(command) for command in commands],
         "env": {**gcc_env(gcc), **(env or {})},
         "tools": [common_pins("python")["build_tools"].get(tool, tool) for tool in tools],
-        "edits": edits,
+        "edits": list(edits),
         "keep_checkout": keep_checkout,
     }
-    recipe = {
+    recipe: Recipe = {
         **decisive,
         "source": source.location,
         "extra_sources": {name: extra.location for name, extra in extras.items()},
         "patches": [patch["path"] for patch in applied],
-        "packages": list(dict.fromkeys([*packages, *gcc_packages(node, gcc)])),
-        "requires": requires and asdict(requires),
+        "packages": list(dict.fromkeys([*packages, *gcc_packages(target, gcc)])),
+        "requires": cast(Requires, asdict(requires)) if requires else None,
         "memory_per_job_mb": memory_per_job_mb,
         "disk_mb": disk_mb if commands else 500,
     }
-    inputs = {
+    inputs: BuildInputs = {
         **decisive,
         "source": source.identity,
         "extra_sources": {name: extra.identity for name, extra in extras.items()},
         "patches": [digest(patch["text"]) for patch in applied],
-        "platform": platform(node, uses),
+        "platform": build_platform(target, uses),
     }
-    return Artifact(f"{component}-{digest(inputs)[:20]}", recipe, inputs, list(uses), node.rebuilds(component))
+    name, fresh = f"{component}-{build_key(inputs)}", target.rebuilds(component)
+    return Artifact(name, recipe, inputs, list(uses), fresh, _built_on(target, uses), _built_for(target, uses))
 
 
-def platform(node: Node, uses: Sequence[str]) -> dict[str, Any]:
+def build_key(inputs: BuildInputs) -> str:
+    """Whatever changes this recompiles every fleet. A test holds the keys that were released."""
+    return digest(inputs)[:20]
+
+
+def build_platform(target: Target, uses: Sequence[str]) -> BuildPlatform:
     """Any node with the same answer can make the build."""
-    system, toolkit, python = node.target_os, node.facts["toolkit"] or {}, node.python or {}
-    nvshmem = node.steps.get("nvshmem")
-    parts = {
+    system, toolkit, python = target.os, target.facts["toolkit"], target.python
+    parts: dict[str, object] = {
         "os": [system["id"], system["version"], system["machine"]],
-        "toolkit": [toolkit.get("kind"), toolkit.get("version")],
+        "toolkit": [toolkit["kind"], toolkit["version"]] if toolkit else [None, None],
         # The owner runs the build, so what one user built never lands in another's environment.
-        "python": [python.get("abi"), (python.get("torch") or {}).get("version"), python.get("owner")],
-        "nvshmem": nvshmem and nvshmem.parameters["path"],
-        "nccl": (python.get("nccl") or {}).get("version"),
+        "python": [python["abi"], _torch_version(python), python["owner"]] if python else [None, None, None],
+        "nccl": python and python["nccl"] and python["nccl"]["version"],
+        **_folders(target),
     }
-    return {use: parts[use] for use in uses}
+    return cast(BuildPlatform, {use: parts.get(use) for use in uses})
 
 
-def build_host(node: Node, uses: Sequence[str]) -> dict[str, Any]:
+def _folders(target: Target) -> dict[str, str]:
+    return {name: step.folder for name, step in target.steps.items() if step.folder}
+
+
+def _torch_version(python: Python | None) -> str | None:
+    return python["torch"]["version"] if python and python["torch"] else None
+
+
+def _built_on(target: Target, uses: Sequence[str]) -> dict[str, str | None]:
+    named: dict[str, str | None] = {}
+    for use, part in build_platform(target, uses).items():
+        if use == "python" and (python := target.python):
+            named.update(torch=_torch_version(python), python=python["abi"], owner=python["owner"])
+        else:
+            named[use] = " ".join(map(str, part)) if isinstance(part, list) else str(part)
+    return named
+
+
+def _built_for(target: Target, uses: Sequence[str]) -> BuiltFor:
+    torch = _torch_version(target.python) if "python" in uses else None
+    linked: BuiltFor = {f"{name}_path": folder for name, folder in _folders(target).items() if name in uses}
+    return {**linked, "torch": torch} if torch else linked
+
+
+def build_host(target: Target, uses: Sequence[str]) -> BuildHost:
     """What a recipe needs to know of the node that carries it out."""
-    toolkit, settings = node.facts["toolkit"], node.settings
-    python = (node.python if "python" in uses else None) or {"uid": None, **node.seen["base_python"]}
-    values = {"NVSHMEM": platform(node, ["nvshmem"])["nvshmem"], "NCCL": (python.get("nccl") or {}).get("path")}
-    values["TOOLKIT"] = toolkit and toolkit["home"]
+    toolkit, settings, python = target.facts["toolkit"], target.settings, target.python if "python" in uses else None
+    executable = (python or target.observation["base_python"])["executable"]
+    values = {name.upper(): folder for name, folder in _folders(target).items()}
+    if python and python["nccl"]:
+        values["NCCL"] = python["nccl"]["path"]
+    if toolkit:
+        values["TOOLKIT"] = toolkit["home"]
     return {
-        "name": node.name,
-        "python": python["executable"],
-        "uid": python["uid"],
-        "programs": [*([f"{toolkit['home']}/bin/"] if toolkit and "toolkit" in uses else []), python["executable"]],
-        "values": {name: value for name, value in values.items() if value},
-        "uv": uv_source(node),
-        "build_dir": settings["gpufabric_build_dir"] or f"{node.prefix}/build",
+        "name": target.node.name,
+        "python": executable,
+        "uid": python["uid"] if python else None,
+        "programs": [*([f"{toolkit['home']}/bin/"] if toolkit and "toolkit" in uses else []), executable],
+        "values": values,
+        "uv": uv_source(target),
+        "build_dir": settings["gpufabric_build_dir"] or f"{target.prefix}/build",
         "jobs": settings["gpufabric_build_jobs"],
         "timeout": settings["gpufabric_build_timeout"],
     }
 
 
-def uv_source(node: Node) -> dict[str, Any]:
-    uv, cpu = common_pins("python")["uv"], node.facts["os"]["machine"]
+def uv_source(target: Target) -> WheelLocation:
+    uv, cpu = common_pins("python")["uv"], target.facts["os"]["machine"]
     tags = [f"manylinux2014_{cpu}"]
     return {"type": "wheel", "project": "uv", "version": uv["version"], "tags": tags, "sha256": uv["sha256"].get(cpu)}
 
 
-def cuda_env(node: Node) -> dict[str, str]:
+def interpreter_of(python: Python) -> Interpreter:
+    return {"executable": python["executable"], "site_packages": python["site_packages"], "uid": python["uid"]}
+
+
+def cuda_env(target: Target) -> dict[str, str]:
     # The stubs let a machine without a driver link -lcuda.
     env = {"CUDA_HOME": "@TOOLKIT@", "CUDACXX": "@TOOLKIT@/bin/nvcc", "LIBRARY_PATH": "@TOOLKIT@/lib64/stubs"}
-    if node.facts["toolkit"]["cccl"]:  # CUDA 13 moved these headers to where only nvcc looks
+    if target.require_toolkit()["cccl"]:  # CUDA 13 moved these headers to where only nvcc looks
         env["CPATH"] = "@TOOLKIT@/include/cccl"
     return env
 
@@ -147,6 +190,6 @@ def build_wheel(folder: str = ".") -> list[str]:
     return ["@PYTHON@", "-m", "pip", "wheel", *options, "--wheel-dir", "@WORK@/output", folder]
 
 
-def cmake_options(options: dict[str, Any]) -> list[str]:
+def cmake_options(options: Mapping[str, object]) -> list[str]:
     words = {True: "ON", False: "OFF"}
     return [f"-D{name}={words[value] if isinstance(value, bool) else value}" for name, value in sorted(options.items())]

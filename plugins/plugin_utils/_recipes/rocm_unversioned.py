@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...module_utils._facts.records import Facts
 from .._config.versions import satisfies
-from .._model.component import Node
+from .._model.node import Target
 
 
-def as_first_read(node: Node) -> Iterator[Node]:
+def as_first_read(target: Target) -> Iterator[Target]:
     """The node as that release saw it, if that differs."""
-    toolkit = node.facts["toolkit"] or {}
-    if toolkit.get("kind") == "rocm" and toolkit["version"] and satisfies(toolkit["version"], ">=7.14"):
-        yield replace(node, seen={**node.seen, "facts": {**node.facts, "toolkit": {**toolkit, "version": None}}})
+    toolkit = target.facts["toolkit"]
+    if toolkit and toolkit["kind"] == "rocm" and toolkit["version"] and satisfies(toolkit["version"], ">=7.14"):
+        facts: Facts = {**target.facts, "toolkit": {**toolkit, "version": None}}
+        yield replace(target, observation={**target.observation, "facts": facts})

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
+from ...module_utils._base.owner import Owner
 from .._config.settings import words
-from .._model.component import Conflict, Node
+from .._model.node import Target
+from .._model.refusals import Conflict
 
 
-def is_trusted(node: Node, owner: Mapping[str, Any] | None, for_environment: bool = True) -> bool:
+def is_trusted(target: Target, owner: Owner | None, for_environment: bool = True) -> bool:
     """owner is None for root. The environment's owner is trusted only with what goes into that environment."""
     if not owner:
         return True
-    uids = [node.seen.get("login_uid"), (node.python or {}).get("uid") if for_environment else None]
-    named = words(node.settings["gpufabric_trusted_users"])
+    uids = [target.observation["login_uid"], target.python["uid"] if target.python and for_environment else None]
+    named = words(target.settings["gpufabric_trusted_users"])
     return owner["uid"] in uids or str(owner["uid"]) in named or owner["name"].lower() in named
 
 
-def require_trusted(node: Node, path: str, owner: Mapping[str, Any] | None, for_environment: bool = True) -> None:
-    if owner and not is_trusted(node, owner, for_environment):
+def require_trusted(target: Target, path: str, owner: Owner | None, for_environment: bool = True) -> None:
+    if owner and not is_trusted(target, owner, for_environment):
         raise Conflict(
             "owner_untrusted",
             f"the user {owner['name']} could change {path}, and so choose code that others run",

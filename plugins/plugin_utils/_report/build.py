@@ -7,20 +7,21 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
-from ...module_utils._base.finding import STATUSES
+from ...module_utils._base.finding import STATUSES, Failure
 from ...module_utils._checks.settle import unless_refused
+from ...module_utils._observation.records import Probes
 from ...module_utils._operations.diagnose import settle
 from .._config.hostlist import compress
 from .._diagnosis.criteria import waivers
 from .._diagnosis.diagnose import diagnose, differences
 from .._diagnosis.member import Member
-from .._planning.planner import NodePlan
+from .._model.history import History
+from .._model.plan import NodePlan
 from .verdict import judge_node
 
 SCHEMA = 1
 ALWAYS_BAD = ("failed", "unreachable")
 LONGEST_HOST_LIST = 2000
-RECORDS = ("orders", "failures", "probed", "applied", "fabric")  # what the run noted of each node
 
 
 def timestamp() -> str:
@@ -28,12 +29,19 @@ def timestamp() -> str:
 
 
 def build_report(
-    plans: Mapping[str, NodePlan], records: Mapping[str, Mapping[str, Any]], mode: str, time: str
+    plans: Mapping[str, NodePlan], histories: Mapping[str, History], mode: str, time: str
 ) -> dict[str, Any]:
-    judged = {name: judge_node(plan, records[name], mode) for name, plan in plans.items()}
+    judged = {name: judge_node(plan, histories[name], mode) for name, plan in plans.items()}
     now = datetime.fromisoformat(time).timestamp()
     subjects = [
-        Member(name, node.settings, node.seen, records[name]["probed"].get("answer"), entry["components"], now)
+        Member(
+            name,
+            node.settings,
+            node.environment.observation,
+            _answered(histories[name].probes),
+            entry["components"],
+            now,
+        )
         for name, (findings, entry) in judged.items()
         if (node := plans[name].node) and entry["facts"] and mode != "early"
     ]
@@ -43,7 +51,7 @@ def build_report(
         for name, (findings, entry) in judged.items()
     }
     counts = Counter(host["status"] for host in hosts.values())
-    bad = any(host["status"] in (*ALWAYS_BAD, *records[name]["fail_on"]) for name, host in hosts.items())
+    bad = any(host["status"] in (*ALWAYS_BAD, *histories[name].fail_on) for name, host in hosts.items())
     return {
         "schema": SCHEMA,
         "ok": bool(hosts) and not bad,
@@ -53,6 +61,10 @@ def build_report(
         "hosts": hosts,
         "drift": differences(subjects),
     }
+
+
+def _answered(probes: Probes | Failure | None) -> Probes | None:
+    return None if probes is None or "finding" in probes else probes
 
 
 def _waived(plan: NodePlan) -> dict[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._diagnosis.profile import profile
-from .._model.component import GARBLED
+from .._model.validation import GARBLED
 
 
 def compare(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from ...module_utils._base.finding import SEVERITIES, STATUSES, Finding
 from ...module_utils._checks.peer_findings import summarize as summarize_peers
 from .._config.hostlist import compress
-from .._model.component import GARBLED
+from .._model.plan import NodePlan
+from .._model.validation import GARBLED
 from .._operations.fabric.outcome import summary_lines as fabric_lines
-from .._planning.planner import NodePlan
 
 MOST_GROUPS = 20
 MOST_EVIDENCE_LINES = 12
@@ -47,13 +47,23 @@ def summarize(report: Mapping[str, Any], path: str | None = None) -> list[str]:
 
 def summarize_plans(plans: Mapping[str, NodePlan]) -> list[str]:
     def work(plan: NodePlan) -> Iterator[str]:
-        for name in plan.runnable:
-            decision = plan.decisions[name]
-            yield f"{name} {decision.step.version if decision.step else ''} ({decision.reason})"
+        yield from (_work_line(name, plan) for name in plan.runnable)
         unless = ", unless the store has it" if plan.node and plan.node.settings["gpufabric_store"] else ""
-        yield from (f"builds {duty.component}{unless}" for duty in plan.duties if duty.build)
+        yield from (f"builds {supply.component}{unless}" for supply in plan.supplies if supply.build)
 
     return [printable(f"{names}: {text}") for text, names in _grouped(plans, work)]
+
+
+def summarize_undone_rollbacks(plans: Mapping[str, NodePlan]) -> list[str]:
+    def undone(plan: NodePlan) -> Iterator[str]:
+        return (_work_line(name, plan) for name in plan.runnable if plan.decisions[name].undoes_rollback)
+
+    return [printable(f"{names}: {text}") for text, names in _grouped(plans, undone)]
+
+
+def _work_line(name: str, plan: NodePlan) -> str:
+    decision = plan.decisions[name]
+    return f"{name} {decision.step.version if decision.step else ''} ({decision.reason})"
 
 
 def summarize_changes(changes: Mapping[str, Any]) -> list[str]:

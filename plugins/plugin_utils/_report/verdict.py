@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
-from typing import Any
 
-from ...module_utils._base.finding import Finding, garbled, has_error
+from ...module_utils._base.finding import Failure, Finding, FindingRecord, has_error
 from ...module_utils._checks.peer_findings import judge_peers
-from .._diagnosis.probe_findings import judge_logins, judge_verbs
-from .._model.component import GARBLED, Conflict, Node
-from .._planning.planner import Decision, NodePlan
+from ...module_utils._observation.records import Probes
+from .._components.registry import COMPONENTS
+from .._model.history import History
+from .._model.node import Node, Target
+from .._model.plan import Decision, NodePlan
+from .._model.refusals import Conflict
+from .._model.report import ComponentState, HostDetails
 from .._recipes.archs import build_archs
 
 NO_TRAFFIC = "RDMA traffic between nodes (playbooks/fabric.yml tests it)"
@@ -19,31 +21,35 @@ UNFINISHED = Finding("unfinished", "error", "the run did not finish", "", "Read 
 LOST = Finding("unreachable", "error", "the node was lost during the run", "", "Check the node, and run again.")
 
 
-def judge_node(plan: NodePlan, records: Mapping[str, Any], mode: str) -> tuple[list[Finding], dict[str, Any]]:
+def judge_node(plan: NodePlan, history: History, mode: str) -> tuple[list[Finding], HostDetails]:
     """mode is apply, check, verify or fabric; or early, for the report that stands until the run ends."""
-    entry: dict[str, Any] = {"components": {}, "not_tested": [], "facts": None, "archs": None, "peer_access": None}
+    entry: HostDetails = {"components": {}, "not_tested": [], "facts": None, "archs": None, "peer_access": None}
     entry.update(plan.entry)
-    setbacks = {**records["orders"].get("deferred", {}), **records["failures"]}
-    # Only a plan that is to run looks into the bundle, so its refusals come from the orders.
-    refused = [Finding(**finding) for finding in records["orders"].get("refused", ())]
-    findings = [*map(Finding.from_node, setbacks.values()), *plan.findings]
-    findings += [finding for finding in refused if finding not in findings]
-    if plan.node is not None:
-        try:
-            findings += _judge_components(plan, records, setbacks, mode, entry)
-            if mode in ("verify", "fabric") and not plan.node.seen["receipts"] and not plan.node.named:
-                findings = _as_found(findings, plan, entry)
-            findings += [UNFINISHED] if mode == "early" else _judge_probes(plan.node, records["probed"], entry)
-            findings += _judge_fabric(records.get("fabric"), entry)
-            duties = records["orders"].get("duties", {})
-            entry["builds"] = [name for name, orders in duties.items() if any(order["elected"] for order in orders)]
-            entry.update(facts=plan.node.facts, archs=_archs(plan.node))
-        except GARBLED as error:
-            findings.append(garbled(error))
+    findings = [*map(Finding.from_node, _unfinished(history).values()), *plan.findings]
+    # The report's own plan is not one to run, so it does not look into the bundle.
+    bundle_faults = (Finding(**record) for record in history.instructions["bundle_faults"])
+    findings += [finding for finding in bundle_faults if finding not in findings]
+    if node := plan.node:
+        findings += _judge_components(plan, history, mode, entry)
+        if mode in ("verify", "fabric") and not node.environment.receipts and not node.named:
+            findings = _as_found(findings, plan, entry)
+        findings += [UNFINISHED] if mode == "early" else _judge_probes(plan, node, history.probes, entry)
+        if history.fabric:
+            entry["not_tested"] = [text for text in entry["not_tested"] if text != NO_TRAFFIC]
+            entry["not_tested"] += history.fabric["not_tested"]
+            findings += map(Finding.from_node, history.fabric["findings"])
+        supplies = history.instructions["supplies"]
+        entry["builds"] = [name for name, tasks in supplies.items() if any(task["elected"] for task in tasks)]
+        entry["facts"], entry["archs"] = node.facts, _archs(node.environment)
     return findings, entry
 
 
-def _as_found(findings: list[Finding], plan: NodePlan, entry: dict[str, Any]) -> list[Finding]:
+def _unfinished(history: History) -> dict[str, FindingRecord]:
+    """Work that had to wait, or has failed."""
+    return {**history.instructions["deferred"], **history.failures}
+
+
+def _as_found(findings: list[Finding], plan: NodePlan, entry: HostDetails) -> list[Finding]:
     """On a node that someone else set up, what gpufabric would or would not install is no fault."""
     entry["components"] = {
         name: {**component, "state": "left_out", "reason": UNMANAGED} for name, component in entry["components"].items()
@@ -56,81 +62,73 @@ def _as_found(findings: list[Finding], plan: NodePlan, entry: dict[str, Any]) ->
     ]
 
 
-def _judge_components(
-    plan: NodePlan, records: Mapping[str, Any], setbacks: Mapping[str, Any], mode: str, entry: dict[str, Any]
-) -> list[Finding]:
+def _judge_components(plan: NodePlan, history: History, mode: str, entry: HostDetails) -> list[Finding]:
     findings: list[Finding] = []
-    explained = mode == "early" or setbacks or has_error(plan.findings) or not records["probed"]
-    explained = explained or records["orders"].get("refused")
+    instructions, unfinished = history.instructions, _unfinished(history)
+    stopped = bool(unfinished or instructions["bundle_faults"]) or has_error(plan.findings)
+    explained = mode == "early" or stopped or not history.probes
     for name, decision in plan.decisions.items():
-        state, reason = decision.state, decision.reason
-        if name in setbacks:
-            state, reason = "deferred" if setbacks[name]["id"] == "deferred" else "failed", setbacks[name]["summary"]
-        elif state == "current" and name in (*records["applied"], *records["orders"].get("steps", ())):
+        state: ComponentState = decision.state
+        reason, step, receipt = decision.reason, decision.step, decision.target.receipts.get(name)
+        if name in unfinished:
+            state = "deferred" if unfinished[name]["id"] == "deferred" else "failed"
+            reason = unfinished[name]["summary"]
+        elif state == "current" and name in (*history.applied, *instructions["steps"]):
             state = "applied"
         elif state == "pending" and not explained:
-            findings.append(_still_pending(name, decision, mode, plan))
-        if state == "applied" and name in records["orders"].get("undoes", ()):
+            findings.append(_still_pending(name, decision, mode))
+        if state == "applied" and name in instructions["rollbacks_undone"]:
             findings.append(Finding("rollback_undone", "info", f"the rollback of {name} was undone"))
-        version = decision.step.version if decision.step else None
-        installed = plan.node.seen["receipts"].get(name, {}).get("version") if plan.node else None
+        version, installed = step.version if step else None, receipt["version"] if receipt else None
         entry["components"][name] = {"state": state, "version": version, "installed": installed, "reason": reason}
-        if decision.step and decision.step.why:
-            entry["components"][name]["why"] = decision.step.why
-        if decision.step and state in ("current", "applied"):
-            entry["not_tested"] += decision.step.not_tested
+        if step and step.why:
+            entry["components"][name]["why"] = step.why
+        if step and state in ("current", "applied"):
+            entry["not_tested"] += step.not_tested
     return findings
 
 
-def _still_pending(name: str, decision: Decision, mode: str, plan: NodePlan) -> Finding:
-    receipt = plan.node.seen["receipts"].get(name) if plan.node else None
+def _still_pending(name: str, decision: Decision, mode: str) -> Finding:
+    receipt = decision.target.receipts.get(name)
     if mode == "apply":
         remedy = "Something else changes it during the run. Run again."
         return Finding("not_converged", "error", f"{name} is still not in place", decision.reason, remedy)
     if receipt and receipt["broken"] and mode != "check":
         return Finding("component_broken", "error", f"{name} is damaged", decision.reason, "Run site.yml to repair it.")
-    if decision.undoes:
+    if decision.undoes_rollback:
         summary = f"{name} was rolled back, and site.yml with these settings undoes that"
         return Finding("undoes_rollback", "warning", summary, decision.reason, "To stay, restore the old settings.")
     return Finding("component_pending", "warning", f"{name} needs to be set up", decision.reason, "Run site.yml.")
 
 
-def _judge_probes(node: Node, probed: Mapping[str, Any], entry: dict[str, Any]) -> list[Finding]:
-    if not probed:
+def _judge_probes(plan: NodePlan, node: Node, probes: Probes | Failure | None, entry: HostDetails) -> list[Finding]:
+    if not probes:
         return [LOST]
-    if probed.get("finding"):
-        return [Finding.from_node(probed["finding"])]
-    answer = probed["answer"]
+    if "finding" in probes:
+        return [Finding.from_node(probes["finding"])]
     findings: list[Finding] = []
-    if "peers" in answer:
-        found, not_tested = judge_peers(answer["peers"])
+    if "peers" in probes:
+        found, not_tested = judge_peers(probes["peers"])
         # The facts have named a lost GPU already, with its address.
         known = {"gpu_unreachable"} if node.facts["lost_gpus"] else set()
         findings += (Finding.from_node(finding) for finding in found if finding["id"] not in known)
         entry["not_tested"] += not_tested
-        entry["peer_access"] = answer["peers"]
+        entry["peer_access"] = probes["peers"]
     else:
         entry["not_tested"].append("GPU peer access and IPC: no GPU was probed")
-    ports = node.facts["rdma"]["ports"]
-    if "verbs" in answer and entry["components"]["rdma"]["state"] in ("current", "applied"):
-        findings += judge_verbs(answer["verbs"], ports, entry["not_tested"])
-    if answer.get("logins") and entry["components"]["ssh_mesh"]["state"] in ("current", "applied"):
-        findings += judge_logins(node, answer["logins"], entry["not_tested"])
-        entry["mesh_logins"] = answer["logins"]
-    entry["not_tested"].append(NO_TRAFFIC if ports else "RDMA: the node has no port")
+    for name, decision in plan.decisions.items():
+        if name in probes["components"] and entry["components"][name]["state"] in ("current", "applied"):
+            judgement = COMPONENTS[name].judge(decision.target, probes["components"][name])
+            findings += judgement.findings
+            entry["not_tested"] += judgement.not_tested
+            entry.update(judgement.for_report)
+    entry["not_tested"].append(NO_TRAFFIC if node.facts["rdma"]["ports"] else "RDMA: the node has no port")
     return findings
 
 
-def _judge_fabric(fabric: Mapping[str, Any] | None, entry: dict[str, Any]) -> list[Finding]:
-    if not fabric:
-        return []
-    entry["not_tested"] = [text for text in entry["not_tested"] if text != NO_TRAFFIC] + fabric["not_tested"]
-    return [Finding.from_node(finding) for finding in fabric["findings"]]
-
-
-def _archs(node: Node) -> list[str] | None:
-    toolkit = node.facts["toolkit"]
-    if toolkit and toolkit["kind"] == "cuda":
+def _archs(target: Target) -> list[str] | None:
+    if (toolkit := target.facts["toolkit"]) and toolkit["kind"] == "cuda":
         with contextlib.suppress(Conflict):  # a component that compiles reports it
-            return build_archs(node, (node.python or {}).get("torch"))
+            torch = target.python["torch"] if target.python else None
+            return build_archs(target, torch, for_environment=bool(torch))
     return None

@@ -14,10 +14,11 @@ from ...module_utils._base.trees import digest_of
 from ...module_utils._fetch.bundle_items import lacking, without_token
 from ...module_utils._fetch.git import resolve
 from ...module_utils._runtime.context import Context
-from .._config.settings import SettingError, context_options
+from .._config.settings import SettingError, Settings, context_options
 from .._config.text import decode
+from .._model.resolver import ControllerPath, ControllerText
 from .bundle import Bundle
-from .rosters import Rosters
+from .documents import Documents
 
 LARGEST_TEXT = 16 << 20
 
@@ -27,9 +28,9 @@ class Resolver:
         self,
         known: dict[str, Any] | None = None,
         secrets: Callable[[], str] = lambda: "",
-        rosters: Rosters | None = None,
+        documents: Documents | None = None,
     ) -> None:
-        self.rosters = rosters or Rosters()
+        self.documents = documents or Documents()
         self.known = known or {}
         self._secrets = secrets
         self._held: dict[str, Counter[str]] = {}
@@ -48,13 +49,13 @@ class Resolver:
             self.known[key] = bundle.fault(name)
         return self.known[key]
 
-    def note_held(self, commits: Mapping[str, Any]) -> None:
+    def note_held(self, commits: Mapping[str, str]) -> None:
         """Take note of what a node's receipt says that tags and branches stood for."""
         for reference, commit in commits.items():
             if re.fullmatch("[0-9a-f]{40}", str(commit)):
                 self._held.setdefault(reference, Counter())[commit] += 1
 
-    def commit(self, url: str, name: str, settings: Mapping[str, Any], anew: bool) -> str:
+    def commit(self, url: str, name: str, settings: Settings, anew: bool) -> str:
         """What most of the fleet has for that tag or branch; or, for a new one, what the repository says."""
         reference = f"{url} {name}"
         if reference not in self.known:
@@ -69,7 +70,7 @@ class Resolver:
             raise Problem.from_finding(self.known[reference])
         return self.known[reference]
 
-    def _settled(self, reference: str, settings: Mapping[str, Any], anew: bool) -> str | None:
+    def _settled(self, reference: str, settings: Settings, anew: bool) -> str | None:
         """The commit, where the repository is not to be asked."""
         if self.only_listing:
             return "0" * 40
@@ -85,14 +86,14 @@ class Resolver:
             raise lacking([f"the commit of {reference}"])
         return bundle.manifest["commits"][without_token(reference)]
 
-    def path(self, setting: str, name: str) -> dict[str, Any]:
+    def path(self, setting: str, name: str) -> ControllerPath:
         """A file or folder on the controller: where it is, and its digest."""
         return self._read(setting, name, lambda path: {"digest": digest_of(path), "is_folder": path.is_dir()})
 
-    def text(self, setting: str, name: str, read: Callable[[Path], str]) -> dict[str, Any]:
+    def text(self, setting: str, name: str, read: Callable[[Path], str]) -> ControllerText:
         return self._read(setting, name, lambda path: {"text": read(path)})
 
-    def _read(self, setting: str, name: str, describe: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:
+    def _read(self, setting: str, name: str, describe: Callable[[Path], Mapping[str, object]]) -> Any:
         key = f"{setting} {name}"
         if key not in self.known:
             path = Path(os.path.expanduser(name)).absolute()

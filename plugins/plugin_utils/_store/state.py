@@ -8,13 +8,20 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 from ansible import constants
 
 from ...module_utils._base.files import read_json, remove
+from ...module_utils._base.finding import Failure, Finding, FindingRecord
+from ...module_utils._observation.records import Probes
+from .._model.history import History, Inspection
+from .._model.instructions import Instructions, no_instructions
+
+_Value = TypeVar("_Value")
 
 
 class State:
@@ -24,22 +31,57 @@ class State:
     def read(self, record: str) -> dict[str, Any]:
         return read_json(self.folder / record) or {}
 
-    def write(self, record: str, value: dict[str, Any]) -> None:
+    def write(self, record: str, value: Mapping[str, object]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / record).write_text(json.dumps(value), encoding="utf-8")
 
-    def update(self, record: str, **entries: Any) -> None:
+    def update(self, record: str, **entries: object) -> None:
         self.write(record, {**self.read(record), **entries})
 
     def clear(self) -> None:
         remove(self.folder)
 
 
+class _Stored(Generic[_Value]):
+    """A record as an attribute. It is read anew each time, and must be assigned to be saved."""
+
+    def __init__(self, default: Callable[[], _Value]) -> None:
+        self._default = default
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, state: State, owner: type) -> _Value:
+        return cast(_Value, state.read(self._name)) or self._default()
+
+    def __set__(self, state: State, value: _Value) -> None:
+        state.write(self._name, cast(Mapping[str, object], value))
+
+
+def _not_observed() -> Failure:
+    remedy = "Read the run's output for why Ansible left it out, and run again."
+    return {"finding": Finding("unreachable", "error", "the node did not take part in the run", "", remedy).record()}
+
+
 class HostState(State):
-    """One node's records, such as observed, orders, failures and probed."""
+    """One node's records. An operation keeps its own, such as undo and fabric, by name."""
+
+    inspection = _Stored[Inspection | Failure](_not_observed)
+    instructions = _Stored[Instructions](no_instructions)
+    failures = _Stored[dict[str, FindingRecord]](dict)
+    probes = _Stored[Probes | Failure | None](lambda: None)
 
     def __init__(self, host: str) -> None:
         super().__init__(run_folder() / "hosts" / _file_name(host))
+
+    def note_failure(self, subject: str, finding: Finding) -> None:
+        self.failures = {**self.failures, subject: finding.record()}
+
+    def history(self) -> History:
+        applied, fabric = list(self.read("applied")), self.read("fabric")
+        return History(
+            self.instructions, self.failures, applied, self.probes, fabric, self.read("policy").get("fail_on", ())
+        )
 
 
 class FleetState(State):

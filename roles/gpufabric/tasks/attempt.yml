@@ -40,7 +40,7 @@
         version: "{{ _gpufabric_step.version }}"
         evidence: "{{ _gpufabric_step.evidence }}"
         commits: "{{ _gpufabric_step.commits }}"
-        ties: "{{ _gpufabric_step.ties }}"
+        ties: "{{ _gpufabric_step.provenance }}"
         ledger: "{{ _gpufabric_step.ledger or omit }}"
 
     - name: Prune old versions of {{ _gpufabric_component }}

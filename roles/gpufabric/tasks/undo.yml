@@ -11,7 +11,7 @@
   run_once: true
   gpufabric.stack.internal.undo_plan:
 
-- name: Carry out the {{ _gpufabric_undo }}
+- name: Carry out the {{ _gpufabric_run.operation }}
   become: true
   gpufabric.stack.internal.undo:
     turn: 1

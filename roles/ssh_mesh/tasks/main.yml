@@ -2,4 +2,5 @@
 - name: Converge this component and what it needs
   ansible.builtin.include_role:
     name: gpufabric.stack.gpufabric
-  vars: {_gpufabric_alone: ssh_mesh}
+  vars:
+    _gpufabric_run: {only: ssh_mesh}

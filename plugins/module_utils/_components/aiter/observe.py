@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, TypedDict, Union, final
+from typing import TYPE_CHECKING, TypedDict, Union, final
 
 from ..._base.as_user import as_user
 from ..._base.files import read_json
@@ -19,8 +19,6 @@ from .jit import JitState, jit_folders, warmup_record
 
 if TYPE_CHECKING:
     from ..._facts.records import Python
-
-WARMUP_SCRIPTS = ("scripts/ci/amd/amd_ci_warmup_aiter.py", "scripts/ci/amd_ci_warmup_aiter.py")
 
 
 class Request(TypedDict):
@@ -62,18 +60,6 @@ class AiterState(TypedDict):
 
 
 Observed = Union[AiterState, Failure, None]
-
-
-def request(settings: dict[str, Any]) -> dict[str, Any] | None:
-    """Runs on the controller: what to look at, or None to look at nothing."""
-    checkout = settings.get("sglang_rocm_checkout")
-    scripts = [f"{checkout}/{name}" for name in WARMUP_SCRIPTS if checkout]
-    return {
-        "dockerfile": settings["aiter_dockerfile"] or (checkout and f"{checkout}/docker/rocm.Dockerfile"),
-        "scripts": [settings["aiter_warmup_script"]] if settings["aiter_warmup_script"] else scripts,
-        "folders": settings["aiter_jit_dirs"],
-        "rocm_home": settings["gpufabric_rocm_home"],
-    }
 
 
 def observe(

@@ -32,15 +32,6 @@ class Observed(_Unreadable):
     items: dict[str, ItemState]  # by key
 
 
-def request(settings: dict[str, Any]) -> dict[str, Any] | None:
-    """Runs on the controller: what to look at, or None to look at nothing."""
-    asked = {
-        "packages": bool(settings["extras_pip"] or settings["extras_git"]),
-        "files": bool(settings["extras_files"]),
-    }
-    return asked if any(asked.values()) else None
-
-
 def observe(place: Place, packages: bool, files: bool) -> Observed:
     """Runs where the target Python is."""
     prefix, python = place.prefix, place.facts["python"]

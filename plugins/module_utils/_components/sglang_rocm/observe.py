@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Union, final
+from typing import Literal, TypedDict, Union, final
 
 from ..._base.as_user import as_user
 from ..._base.owner import Owner, controlling_user, other_owner
@@ -38,12 +38,6 @@ class Unusable(TypedDict):
 
 
 Observed = Union[Checkout, Unusable]
-
-
-def request(settings: dict[str, Any]) -> dict[str, Any] | None:
-    """Runs on the controller: what to look at, or None to look at nothing."""
-    checkout = settings["sglang_rocm_checkout"]
-    return {"checkout": checkout} if checkout and checkout.startswith("/") else None
 
 
 def observe(place: Place, checkout: str) -> Observed:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import pwd
 import re
-from typing import TypedDict, Union
+from typing import TypedDict, Union, final
 
 from ..._base.process import run
 
 
+@final
 class LoggedIn(TypedDict):
     memlock: str  # as `ulimit -l` gives it
     port: int

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Iterable
 
 from ..._base.problem import Problem, explained_os_errors
-from ..._components.aiter.kernels import warmup_record
+from ..._components.aiter.jit import warmup_record
 from ..._components.extras import remove as extras
 from ..._kernel.driver_options import OUR_FILE
 from ..._os_packages.added import FILE as PACKAGES_FILE

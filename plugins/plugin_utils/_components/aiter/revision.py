@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from typing import Any
 
 from ....module_utils._base.finding import Finding
+from ....module_utils._components.aiter.observe import AiterState, Dockerfile
 from ..._config.pins import pins
 from ..._config.settings import words
-from ..._model.component import Conflict, Node
+from ..._model.node import Target
+from ..._model.refusals import Conflict
 from ..._recipes.sources import Source, chosen_source, git_source
 from ..._recipes.trust import require_trusted
 
 
-def wanted_archs(node: Node) -> list[str]:
-    present = {gpu["arch"] or "unknown" for gpu in node.facts["gpus"]}
-    archs, known = sorted(present or set(words(node.settings["aiter_archs"] or []))), pins("aiter")["archs"]
+def wanted_archs(target: Target) -> list[str]:
+    present = {gpu["arch"] or "unknown" for gpu in target.facts["gpus"]}
+    archs, known = sorted(present or set(words(target.settings["aiter_archs"] or []))), pins("aiter")["archs"]
     if not archs:
         raise Conflict("archs_unknown", "there is no GPU arch to build for", "", "Set aiter_archs, such as gfx942.")
     if unknown := [arch for arch in archs if arch not in known]:
@@ -25,21 +26,21 @@ def wanted_archs(node: Node) -> list[str]:
     return archs
 
 
-def wanted_source(node: Node, seen: dict[str, Any], archs: list[str]) -> Source:
-    if source := chosen_source(node, "aiter"):
+def wanted_source(target: Target, observed: AiterState, archs: list[str]) -> Source:
+    if source := chosen_source(target, "aiter"):
         return source
-    revision = node.settings["aiter_version"] or _pinned_revision(node, seen, archs)
-    return git_source(node, "aiter", pins("aiter")["repo"], revision)
+    revision = target.settings["aiter_version"] or _pinned_revision(target, observed, archs)
+    return git_source(target, "aiter", pins("aiter")["repo"], revision)
 
 
-def follows_sglang(node: Node) -> bool:
-    return not node.settings["aiter_version"] and not chosen_source(node, "aiter")
+def follows_sglang(target: Target) -> bool:
+    return not target.settings["aiter_version"] and not chosen_source(target, "aiter")
 
 
-def missing_edits(node: Node, dockerfile: dict[str, Any], archs: list[str]) -> list[Finding]:
+def missing_edits(target: Target, dockerfile: Dockerfile, archs: list[str]) -> list[Finding]:
     """What SGLang's image changes in its pin, and a build of the bare pin lacks."""
-    edits = [str(edit["edit"]) for edit in dockerfile.get("edits", ()) if edit["arch"] in (None, *archs)]
-    if not edits or node.settings["aiter_patches"]:
+    edits = [edit["edit"] for edit in dockerfile["edits"] if edit["arch"] in (None, *archs)]
+    if not edits or target.settings["aiter_patches"]:
         return []
     summary = f"{dockerfile['path']} changes AITER's source, and this build does not"
     remedy = "Give those changes as aiter_patches, or use the AITER of SGLang's image."
@@ -59,15 +60,15 @@ def choose_stage(stages: Collection[str], arch: str, rocm: tuple[int, ...], imag
     return arch if arch in stages and (oldest or image == arch) else None
 
 
-def _pinned_revision(node: Node, seen: dict[str, Any], archs: list[str]) -> str:
-    dockerfile, remedy = seen["dockerfile"], "Set aiter_version, or aiter_dockerfile to SGLang's rocm.Dockerfile."
+def _pinned_revision(target: Target, observed: AiterState, archs: list[str]) -> str:
+    dockerfile, remedy = observed["dockerfile"], "Set aiter_version, or aiter_dockerfile to SGLang's rocm.Dockerfile."
     if not dockerfile:
         raise Conflict("aiter_unpinned", "no revision of AITER is given", "", remedy)
     if "error" in dockerfile:
         raise Conflict("aiter_unpinned", f"{dockerfile['path']} cannot be read", dockerfile["error"], remedy)
-    require_trusted(node, dockerfile["path"], dockerfile.get("owner"))
-    stages, rocm = dockerfile["pins"], _rocm_version(node, seen["rocm"])
-    named, image = (node.settings["aiter_stage"] or "").lower(), (seen["image_stage"] or "").lower()
+    require_trusted(target, dockerfile["path"], dockerfile["owner"])
+    stages, rocm = dockerfile["pins"], _rocm_version(target, observed["rocm"])
+    named, image = (target.settings["aiter_stage"] or "").lower(), (observed["image_stage"] or "").lower()
     revisions = {stages.get(named) if named else _pin(stages, arch, rocm, image) for arch in archs}
     if None in revisions or len(revisions) > 1:
         subject = f"stage {named}" if named else f"{' and '.join(archs)} on ROCm {'.'.join(map(str, rocm)) or '?'}"
@@ -85,7 +86,7 @@ def _pin(stages: dict[str, str], arch: str, rocm: tuple[int, ...], image: str) -
     return revisions.pop() if len(revisions) == 1 else None
 
 
-def _rocm_version(node: Node, stated: str) -> tuple[int, ...]:
+def _rocm_version(target: Target, stated: str) -> tuple[int, ...]:
     """The facts stop at the minor version, and stages differ by the patch level."""
-    short = node.facts["toolkit"]["version"] or ""
+    short = target.require_toolkit()["version"] or ""
     return tuple(map(int, re.findall(r"\d+", stated if stated.startswith(f"{short}.") else short)[:3]))

@@ -15,10 +15,12 @@ from ....module_utils._components.deepep.consumers import (
 )
 from ....module_utils._components.deepep.pins import Preset
 from ....module_utils._components.deepep.presets import preset_named, preset_of_commit, preset_of_wheel
+from ....module_utils._fetch.records import Location
 from ..._config.pins import pins
 from ..._config.settings import SettingError
 from ..._config.versions import wheel_tags
-from ..._model.component import Conflict, Node, Provided
+from ..._model.node import Target
+from ..._model.refusals import Conflict, Provided
 from ..._recipes.python_package import foreign_names
 from ..._recipes.sources import Source, chosen_source, git_source
 from .pins import deepep_pins
@@ -43,53 +45,53 @@ class Choice:
         return self.source.label if self.prebuilt else f"{self.preset['name']} {self.source.label}"
 
 
-def named_preset(node: Node) -> Preset | None:
+def named_preset(target: Target) -> Preset | None:
     """The generation that the settings tell, by name or by a wheel's version."""
-    name, wheel = node.settings["deepep_preset"], _named_wheel(node)
+    name, wheel = target.settings["deepep_preset"], _named_wheel(target)
     known = preset_of_wheel(deepep_pins(), *wheel) if wheel else None
     return known if name == "auto" or (known and known["name"] == name) else preset_named(deepep_pins(), name)
 
 
-def choose(node: Node) -> Choice:
-    if source := _named_source(node):
-        return _as_named(node, source)
-    consumers = consumers_of(deepep_pins(), node.facts)
-    if preset := named_preset(node):
-        return _pinned(node, preset["name"], consumers)
-    if not any(node.settings[f"deepep_{name}"] for name in _FOR_A_BUILD):
-        _leave_theirs_alone(node, consumers)
-        if wheel := _consumers_wheel(node, consumers):
+def choose(target: Target) -> Choice:
+    if source := _named_source(target):
+        return _as_named(target, source)
+    consumers = consumers_of(deepep_pins(), target.facts)
+    if preset := named_preset(target):
+        return _pinned(target, preset["name"], consumers)
+    if not any(target.settings[f"deepep_{name}"] for name in _FOR_A_BUILD):
+        _leave_theirs_alone(target, consumers)
+        if wheel := _consumers_wheel(target, consumers):
             return wheel
-    return _from_source(node, consumers)
+    return _from_source(target, consumers)
 
 
-def first_choice(node: Node) -> Choice | None:
+def first_choice(target: Target) -> Choice | None:
     """What gpufabric 0.1.0 built for these settings, unless a consumer cannot call that."""
-    name = node.settings["deepep_preset"]
-    name = _hardware_preset(node) if name == "auto" else name
-    source = _named_source(node)
+    name = target.settings["deepep_preset"]
+    name = _hardware_preset(target) if name == "auto" else name
+    source = _named_source(target)
     if source is None:
         preset = preset_named(deepep_pins(), name)
-        source = _upstream(node, preset.get("first_version", preset["version"]))
+        source = _upstream(target, preset.get("first_version", preset["version"]))
     choice = Choice(preset_named(deepep_pins(), name, source.identity), source)
-    return None if choice.prebuilt or _fails(choice, consumers_of(deepep_pins(), node.facts)) else choice
+    return None if choice.prebuilt or _fails(choice, consumers_of(deepep_pins(), target.facts)) else choice
 
 
-def _hardware_preset(node: Node) -> str:
-    return "hybrid-ep" if is_grace_blackwell(node.facts) else "v1"
+def _hardware_preset(target: Target) -> str:
+    return "hybrid-ep" if is_grace_blackwell(target.facts) else "v1"
 
 
 def _fails(choice: Choice, consumers: list[Consumer]) -> bool:
     return any(failing_calls(consumers, choice.preset.get("lacks", ())))
 
 
-def _upstream(node: Node, revision: str) -> Source:
-    return git_source(node, "deepep", pins("deepep")["repo"], revision)
+def _upstream(target: Target, revision: str) -> Source:
+    return git_source(target, "deepep", pins("deepep")["repo"], revision)
 
 
-def _named_wheel(node: Node) -> tuple[str, str] | None:
+def _named_wheel(target: Target) -> tuple[str, str] | None:
     """Its project and version."""
-    settings = node.settings
+    settings = target.settings
     address = settings["deepep_url"] or settings["deepep_src"] or settings["deepep_remote_src"] or ""
     file_name = PurePath(address.partition("?")[0]).name
     if file_name.endswith(".whl"):
@@ -104,97 +106,100 @@ def _named_wheel(node: Node) -> tuple[str, str] | None:
     return (match[1], match[2]) if match else None
 
 
-def _named_source(node: Node) -> Source | None:
-    if source := chosen_source(node, "deepep"):
+def _named_source(target: Target) -> Source | None:
+    if source := chosen_source(target, "deepep"):
         return source
-    if wheel := _named_wheel(node):
-        return _index_wheel(node, *wheel)
-    return _upstream(node, node.settings["deepep_version"]) if node.settings["deepep_version"] else None
+    if wheel := _named_wheel(target):
+        return _index_wheel(target, *wheel)
+    return _upstream(target, target.settings["deepep_version"]) if target.settings["deepep_version"] else None
 
 
-def _index_wheel(node: Node, project: str, version: str) -> Source:
-    tags, requirement = [f"-{node.target_python['abi']}-", node.facts["os"]["machine"]], f"{project}=={version}"
-    location = {"type": "wheel", "project": project, "version": version, "tags": tags}
+def _index_wheel(target: Target, project: str, version: str) -> Source:
+    tags, requirement = (
+        [f"-{target.require_python()['abi']}-", str(target.facts["os"]["machine"])],
+        f"{project}=={version}",
+    )
+    location: Location = {"type": "wheel", "project": project, "version": version, "tags": tags, "sha256": None}
     return Source(location, " ".join([requirement, *tags]), requirement)
 
 
-def _as_named(node: Node, source: Source) -> Choice:
+def _as_named(target: Target, source: Source) -> Choice:
     preset = (
-        named_preset(node)
+        named_preset(target)
         or preset_of_commit(deepep_pins(), source.identity)
-        or preset_named(deepep_pins(), _hardware_preset(node))
+        or preset_named(deepep_pins(), _hardware_preset(target))
     )
     return Choice({**preset, **deepep_pins()["commits"].get(source.identity, {})}, source)
 
 
-def _pinned(node: Node, name: str, consumers: list[Consumer]) -> Choice:
+def _pinned(target: Target, name: str, consumers: list[Consumer]) -> Choice:
     preset = preset_named(deepep_pins(), name)
     # Patches that name no commit were written for the one that was the default when they were.
-    if "first_version" in preset and _is_patched(node):
+    if "first_version" in preset and _is_patched(target):
         first = Choice(
-            preset_named(deepep_pins(), name, preset["first_version"]), _upstream(node, preset["first_version"])
+            preset_named(deepep_pins(), name, preset["first_version"]), _upstream(target, preset["first_version"])
         )
-        if not _fails(first, consumers) and not _obstacle(node, first):
+        if not _fails(first, consumers) and not _obstacle(target, first):
             first.why = "patches and edits go to the first default commit unless deepep_version names another"
             return first
-    return Choice(preset_named(deepep_pins(), name, preset["version"]), _upstream(node, preset["version"]))
+    return Choice(preset_named(deepep_pins(), name, preset["version"]), _upstream(target, preset["version"]))
 
 
-def _is_patched(node: Node) -> bool:
-    return bool(node.settings["deepep_patches"] or node.settings["deepep_edits"])
+def _is_patched(target: Target) -> bool:
+    return bool(target.settings["deepep_patches"] or target.settings["deepep_edits"])
 
 
-def _obstacle(node: Node, choice: Choice) -> str:
-    if "nccl" in choice.preset and not node.target_python["nccl"]:
+def _obstacle(target: Target, choice: Choice) -> str:
+    if "nccl" in choice.preset and not target.require_python()["nccl"]:
         return f"DeepEP {choice.preset['name']} needs torch's NCCL wheel, and the environment has none"
     try:
-        check_versions(node, choice.preset, choice.source)
+        check_versions(target, choice.preset, choice.source)
     except Conflict as conflict:
         return str(conflict)
     return ""
 
 
-def _leave_theirs_alone(node: Node, consumers: list[Consumer]) -> None:
-    python = node.target_python
-    theirs = foreign_names(node, pins("deepep")["distributions"])
-    if not (consumers and theirs and python.get("deepep")) or node.settings["deepep_replace"]:
+def _leave_theirs_alone(target: Target, consumers: list[Consumer]) -> None:
+    python = target.require_python()
+    theirs = foreign_names(target, pins("deepep")["distributions"])
+    if not (consumers and theirs and python.get("deepep")) or target.settings["deepep_replace"]:
         return
     package = python["packages"][theirs[0]]
     title = f"{theirs[0]} {package['version']}"
-    if fault := next(installed_faults(deepep_pins(), node.facts), None):
+    if fault := next(installed_faults(deepep_pins(), target.facts), None):
         remedy = "Set deepep_replace=true to replace it, or gpufabric_skip=deepep to keep it."
         raise Conflict("foreign_install", f"the environment has {title}, but {fault}", package["location"], remedy)
     raise Provided(f"the environment has its own {title}, which {_names(consumers)} can call")
 
 
-def _consumers_wheel(node: Node, consumers: list[Consumer]) -> Choice | None:
+def _consumers_wheel(target: Target, consumers: list[Consumer]) -> Choice | None:
     for consumer in consumers:
         project, specifier = consumer.wheel or ("", "")
         version = specifier.removeprefix("==")
         if preset := preset_of_wheel(deepep_pins(), project, version):
-            choice = Choice(preset, _index_wheel(node, project, version), f"{consumer.title} requires this wheel")
+            choice = Choice(preset, _index_wheel(target, project, version), f"{consumer.title} requires this wheel")
             if not _fails(choice, consumers):
                 return choice
     return None
 
 
-def _from_source(node: Node, consumers: list[Consumer]) -> Choice:
+def _from_source(target: Target, consumers: list[Consumer]) -> Choice:
     """The first that goes with the node's libraries. V1 is the last, since it goes with the most."""
     wishes = {name: f"{consumer.title} can use this generation" for consumer in consumers for name in consumer.prefers}
-    if _is_patched(node):
+    if _is_patched(target):
         wishes = {}
     # Nothing says that hybrid-ep, a side branch, takes enable_shrink.
-    if is_grace_blackwell(node.facts) and not any(failing_calls(consumers, ["enable_shrink"])):
+    if is_grace_blackwell(target.facts) and not any(failing_calls(consumers, ["enable_shrink"])):
         wishes["hybrid-ep"] = "it is made for Grace Blackwell"
     obstacles = []
     for name, why in wishes.items():
-        choice = _pinned(node, name, consumers)
-        obstacles.append(_obstacle(node, choice))
+        choice = _pinned(target, name, consumers)
+        obstacles.append(_obstacle(target, choice))
         if not obstacles[-1]:
             return Choice(choice.preset, choice.source, why)
-    choice = _pinned(node, "v1", consumers)
+    choice = _pinned(target, "v1", consumers)
     callers = f"{_names(consumers)} can call it" if consumers else "the environment has neither vLLM nor SGLang"
-    why = f"{callers}, and it works with NVSHMEM {node.steps['nvshmem'].version}"
+    why = f"{callers}, and it works with NVSHMEM {target.steps['nvshmem'].version}"
     return Choice(choice.preset, choice.source, choice.why or (f"{why}, while {obstacles[0]}" if obstacles else why))
 
 

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from ..._config.settings import SettingError
 from ..._config.text import decode
-from ..._model.component import Node
+from ..._model.node import Target
 
 LARGEST = 64 << 10  # they travel in one environment variable, which Linux limits to twice this
 
 
-def users_arguments(node: Node) -> list[str]:
+def users_arguments(target: Target) -> list[str]:
     """The file's come first, so that the list wins."""
-    name, given = node.settings["mscclpp_cmake_args_file"], node.settings["mscclpp_cmake_args"] or []
-    text = node.resolver.text("mscclpp_cmake_args_file", name, _read)["text"] if name else ""
+    name, given = target.settings["mscclpp_cmake_args_file"], target.settings["mscclpp_cmake_args"] or []
+    text = target.node.resolver.text("mscclpp_cmake_args_file", name, _read)["text"] if name else ""
     listed = parse("mscclpp_cmake_args", given) if isinstance(given, str) else given
     if not isinstance(listed, list):
         raise SettingError("mscclpp_cmake_args must be a list, such as ['-DMSCCLPP_USE_IB=OFF']")

@@ -3,54 +3,67 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 from ....module_utils._base.finding import Finding
+from ....module_utils._components.gdrcopy import observe as gdrcopy
+from ....module_utils._components.nvshmem.records import NvshmemSource
+from ....module_utils._facts.records import NvidiaWheel
 from ..._config.pins import pins
 from ..._config.settings import SettingError, checksum, plain_version
 from ..._config.versions import major, satisfies
-from ..._model.component import Component, Conflict, Node, NotUsable, Step
+from ..._model.component import Component
+from ..._model.node import Scope, Target
+from ..._model.refusals import Conflict, NotUsable
+from ..._model.step import Download, Step
 from ..._recipes.builds import artifact
+from ..._recipes.downloads import source_downloads
 from ..._recipes.sources import chosen_source
 from .build import built_nvshmem, source_of, uses_gdrcopy
 
 
 class Nvshmem(Component):
     name = "nvshmem"
-    python_level = True
+    install = "prefix"
+    loads = ("rdma",)
+    scope = Scope.ENVIRONMENT
 
-    def needs(self, node: Node) -> list[str]:
-        kernel = node.seen["kernel"]
-        theirs = kernel["gdrapi_header"] and not node.seen["components"]["gdrcopy"]["is_ours"]
-        from_source = node.settings["nvshmem_from"] in ("source", "auto")
-        return ["gdrcopy"] if from_source and uses_gdrcopy(node) and not theirs else []
+    def needs(self, target: Target) -> list[str]:
+        kernel = target.observation["kernel"]
+        theirs = kernel["gdrapi_header"] and not target.observed("gdrcopy", gdrcopy.Observed)["is_ours"]
+        from_source = target.settings["nvshmem_from"] in ("source", "auto")
+        return ["gdrcopy"] if from_source and uses_gdrcopy(target) and not theirs else []
 
-    def applies(self, node: Node) -> None:
-        node.require_cuda()
+    def applies(self, target: Target) -> None:
+        target.require_cuda()
 
-    def plan(self, node: Node) -> Step:
-        theirs = (node.python or {}).get("nvshmem")
-        version = plain_version("nvshmem_version", node.settings["nvshmem_version"])
+    def plan(self, target: Target) -> Step:
+        theirs = _torchs(target)
+        version = plain_version("nvshmem_version", target.settings["nvshmem_version"])
         version = (
             version
-            or plain_version("torch's NVSHMEM", (theirs or {}).get("version"))
+            or plain_version("torch's NVSHMEM", theirs["version"] if theirs else None)
             or pins(self.name)["default_version"]
         )
-        origin = _origin(node, version, theirs)
-        cuda = _cuda_major(node, theirs if origin == "torch" else None)
+        origin = _origin(target, version, theirs)
+        cuda = _cuda_major(target, theirs if origin == "torch" else None)
         step = Step(version, inputs={}, evidence={})
-        name, source = f"{version}-cu{cuda}-{origin}", _source(node, step, origin, cuda)
+        name, source = f"{version}-cu{cuda}-{origin}", _source(target, step, origin, cuda)
         if step.artifact:
             name += f"-{step.artifact.name[-8:]}"
-        elif node.settings["nvshmem_checksum"] and origin != "torch":
-            name += f"-{source['sha256'][:8]}"
-        home = f"{node.prefix}/nvshmem"
+        elif target.settings["nvshmem_checksum"] and origin != "torch":
+            name += f"-{str(source.get('sha256'))[:8]}"
+        home = f"{target.prefix}/nvshmem"
         step.inputs = {"release": name}
         step.evidence = {"releases": [f"{home}/{name}"], "links": {f"{home}/current": name}}
-        step.parameters = {"source": source, "origin": origin, "path": f"{home}/{name}"}
+        step.parameters = {"source": source, "origin": origin}
+        step.folder = f"{home}/{name}"
+        step.downloads = partial(_downloads, target, source, step.folder)
         step.parameters["reinstall"] = bool(step.artifact and step.artifact.fresh)
-        step.gentle = self.name not in node.seen["receipts"] and not step.artifact
-        step.needs = ["python_env"] if node.expected_python else []
+        step.safe_while_busy = self.name not in target.receipts and not step.artifact
+        step.needs = ["python_env"] if target.future_python else []
         if theirs and theirs["version"] != version:
             summary = f"NVSHMEM {version} differs from the {theirs['version']} that torch loads"
             remedy = "Unset nvshmem_version. Code built against one version fails at start-up with the other."
@@ -58,8 +71,17 @@ class Nvshmem(Component):
         return step
 
 
-def _origin(node: Node, version: str, theirs: dict[str, Any] | None) -> str:
-    settings = node.settings
+def _torchs(target: Target) -> NvidiaWheel | None:
+    return target.python["nvshmem"] if target.python else None
+
+
+def _downloads(target: Target, source: NvshmemSource, folder: str) -> Iterator[Download]:
+    if source["type"] == "url" or source["type"] == "wheel":
+        yield from (replace(one, unless={"release": folder}) for one in source_downloads(target, source))
+
+
+def _origin(target: Target, version: str, theirs: NvidiaWheel | None) -> str:
+    settings = target.settings
     file = settings["nvshmem_url"] or settings["nvshmem_src"] or settings["nvshmem_remote_src"]
     for_source = [name for name in ("patches", "options", "ref", "repo") if settings[f"nvshmem_{name}"]]
     for_source += ["profile"] if settings["nvshmem_profile"] != "ibgda" else []
@@ -71,56 +93,56 @@ def _origin(node: Node, version: str, theirs: dict[str, Any] | None) -> str:
         return "source"
     if file:
         return "wheel" if file.partition("?")[0].endswith(".whl") else "archive"
-    if "pplx" in node.wanted:
+    if "pplx" in target.node.wanted:
         return "archive"
     return "torch" if theirs and theirs["version"] == version else "wheel"
 
 
-def _source(node: Node, step: Step, origin: str, cuda: int) -> dict[str, Any]:
+def _source(target: Target, step: Step, origin: str, cuda: int) -> NvshmemSource:
     if origin == "torch":
-        return _torch_copy(node, step.version)
+        return _torch_copy(target, step.version)
     if origin == "source":
-        source = source_of(node, step.version)
-        step.artifact, step.commits = built_nvshmem(node, source), source.commits
+        source = source_of(target, step.version)
+        step.artifact, step.commits = built_nvshmem(target, source), source.commits
         return {"type": "artifact", "name": step.artifact.name}
-    chosen = chosen_source(node, "nvshmem")
+    chosen = chosen_source(target, "nvshmem")
     if chosen is None:
-        return _download(node, origin, step.version, cuda)
+        return _download(target, origin, step.version, cuda)
     if chosen.location["type"] == "url":
         return chosen.location
-    if chosen.location["is_folder"]:
+    if chosen.is_folder:
         raise SettingError("nvshmem_src or nvshmem_remote_src names a folder; set nvshmem_from=source to build it")
-    step.artifact = artifact(node, "nvshmem", chosen, uses=[])
+    step.artifact = artifact(target, "nvshmem", chosen, uses=[])
     return {"type": "artifact", "name": step.artifact.name, "file": chosen.file_name}
 
 
-def _cuda_major(node: Node, theirs: dict[str, Any] | None) -> int:
+def _cuda_major(target: Target, theirs: NvidiaWheel | None) -> int:
     if theirs and (suffix := re.search(r"-cu(\d+)$", theirs["distribution"])):
         return int(suffix[1])
-    torch = (node.python or {}).get("torch")
-    cuda = (node.facts["toolkit"] or {}).get("version") or (torch or {}).get("cuda")
+    toolkit, torch = target.facts["toolkit"], target.python["torch"] if target.python else None
+    cuda = (toolkit["version"] if toolkit else None) or (torch["cuda"] if torch else None)
     if not cuda:
         raise NotUsable("no CUDA toolkit was found", "Install one, or set gpufabric_cuda_home.")
     return major(cuda)
 
 
-def _torch_copy(node: Node, version: str) -> dict[str, Any]:
-    theirs = (node.python or {}).get("nvshmem")
+def _torch_copy(target: Target, version: str) -> NvshmemSource:
+    theirs = _torchs(target)
     if not theirs or theirs["version"] != version:
         found = f"it has {theirs['version']}" if theirs else "it has none"
         summary = f"nvshmem_from is torch, but the Python environment has no NVSHMEM {version}"
         raise Conflict("nvshmem_not_in_torch", summary, found, "Set gpufabric_python, or nvshmem_from=wheel.")
-    return {"type": "folder", "path": theirs["path"], "uid": node.target_python["uid"]}
+    return {"type": "folder", "path": theirs["path"], "uid": target.require_python()["uid"]}
 
 
-def _download(node: Node, origin: str, version: str, cuda: int) -> dict[str, Any]:
-    data, cpu = pins("nvshmem"), node.facts["os"]["machine"]
+def _download(target: Target, origin: str, version: str, cuda: int) -> NvshmemSource:
+    data, cpu = pins("nvshmem"), target.facts["os"]["machine"] or "an unknown CPU"
     first = data["first_version"].get(cuda, "0" if cuda > max(data["first_version"]) else None)
     if first is None or not satisfies(version, f">={first}") or cpu not in data["archive_platforms"]:
         summary = f"there is no NVSHMEM {version} binary for CUDA {cuda} on {cpu}"
         remedy = f"Set nvshmem_version to {first} or later." if first else "Use a toolkit of CUDA 12 or later."
         raise Conflict("nvshmem_unavailable", summary, "", remedy)
-    sha256 = checksum("nvshmem_checksum", node.settings["nvshmem_checksum"])
+    sha256 = checksum("nvshmem_checksum", target.settings["nvshmem_checksum"])
     sha256 = sha256 or data[f"{origin}_sha256"].get(f"{version}/{cuda}/{cpu}")
     if origin == "wheel":
         project = f"nvidia-nvshmem-cu{cuda}"

@@ -2,86 +2,117 @@
 
 from __future__ import annotations
 
-import re
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
+from ....module_utils._components.python_env.records import NcclPin, TorchPin
+from ....module_utils._facts.records import NvidiaWheel, Python
 from ....module_utils._python.layout import users_folder
 from ..._config.pins import common_pins
 from ..._config.settings import plain_version
 from ..._config.versions import major, release, satisfies
-from ..._model.component import Component, Conflict, Node, NotUsable, Step
+from ..._model.component import Component
+from ..._model.node import Scope, Target
+from ..._model.refusals import Conflict, NotUsable
+from ..._model.step import Download, Step
 from ..._recipes.archs import hardware_archs
-from ..._recipes.builds import require_toolkit, uv_source
+from ..._recipes.builds import require_build_platform, uv_source
+from ..._recipes.downloads import lone_wheel_download, uv_downloads, wheels_download
+from ..._recipes.toolchain import toolkit_major, toolkit_version
 
 
 class PythonEnv(Component):
     name = "python_env"
-    python_level = True
+    scope = Scope.ENVIRONMENT
 
-    def automatic(self, node: Node) -> bool:
-        return bool(node.settings["gpufabric_python"]) or node.has_cuda
+    def automatic(self, target: Target) -> bool:
+        return bool(target.settings["gpufabric_python"]) or target.has_cuda
 
-    def plan(self, node: Node) -> Step:
-        torch = None if node.settings["gpufabric_python"] else _pinned_torch(node)
-        found = node.facts["python"]
+    def plan(self, target: Target) -> Step:
+        torch = None if target.settings["gpufabric_python"] else _pinned_torch(target)
+        found = target.facts["python"]
         drift = _torch_drift(found, torch["version"]) if torch else ""
-        if torch and drift:
-            node.expected_python = _expected(node, torch)
-        python = node.python
+        future = _expected(target, torch) if torch and drift else None
+        python, installs_torch = future or found, future is not None
         if not python:
             raise NotUsable("gpufabric_python does not run")
-        nccl = _nccl(node, python)
-        if nccl and python["nccl"]["version"] != nccl["version"]:
+        nccl = _nccl(target, python, installs_torch)
+        if nccl and python["nccl"] and python["nccl"]["version"] != nccl["version"]:
             drift = drift or f"NCCL is {python['nccl']['version']}, and not {nccl['version']}"
-            node.expected_python = {**python, "nccl": {**python["nccl"], "version": nccl["version"]}}
-        registration = _registration(node, python)
+            future = {**python, "nccl": {**python["nccl"], "version": nccl["version"]}}
+        registration = _registration(target, python)
         paths = [python["executable"], *([f"{python['site_packages']}/torch/lib/libtorch_python.so"] if torch else [])]
         return Step(
-            f"torch {python['torch']['version'].partition('+')[0]}" if python["torch"] else "without torch",
+            f"torch {str(python['torch']['version']).partition('+')[0]}" if python["torch"] else "without torch",
             inputs={"python": python["executable"], "torch": torch, "nccl": nccl, "registration": registration},
             evidence={"uid": python["uid"], "paths": paths, "texts": registration},
-            parameters={"uv": uv_source(node), "changes_facts": bool(drift)},
+            parameters={"uv": uv_source(target)},
+            downloads=partial(_downloads, target, torch, nccl, [] if installs_torch else paths, in_place=not drift),
             drift=drift,
-            gentle=not drift or not found,
+            safe_while_busy=not drift or not found,
             in_environment=True,
+            adds_packages=bool(torch),
+            changes_facts=bool(drift),
+            future_python=future,
         )
 
 
-def _pinned_torch(node: Node) -> dict[str, Any]:
-    if not node.has_cuda:
+def _downloads(
+    target: Target, torch: TorchPin | None, nccl: NcclPin | None, torchs_files: list[str], in_place: bool
+) -> Iterator[Download]:
+    """A node that still has torchs_files needs no torch."""
+    if torch or nccl:
+        yield from uv_downloads(target)
+    if torch:
+        wanted, cuda = [f"torch=={torch['version']}", *torch["packages"]], str(toolkit_major(target))
+        wheels = wheels_download(target, None, wanted, {"index_url": torch["index_url"]}, of=cuda)
+        yield replace(wheels, unless={"paths": torchs_files} if torchs_files else {})
+    if nccl:
+        wheels = lone_wheel_download(target, f"{nccl['project']}=={nccl['version']}")
+        yield replace(wheels, in_place=in_place)
+
+
+def _pinned_torch(target: Target) -> TorchPin:
+    if not target.has_cuda:
         raise NotUsable("it makes environments only for CUDA", "Set gpufabric_python to one that has torch.")
-    cuda, data = major(require_toolkit(node)["version"]), common_pins("python")
+    cuda, data = major(toolkit_version(require_build_platform(target))), common_pins("python")
     pin = data["torch"].get(cuda, {"version": None, "index_url": {}})
-    version = plain_version("python_env_torch", node.settings["python_env_torch"]) or pin["version"]
-    base = node.seen["base_python"]["version"]
+    version = plain_version("python_env_torch", target.settings["python_env_torch"]) or pin["version"]
+    base = target.observation["base_python"]["version"]
     if not version or not satisfies(base, data["torch_needs_python"]):
         remedy = "Set python_env_torch, or gpufabric_python."
         raise Conflict("torch_unpinned", f"no torch is pinned for CUDA {cuda} and Python {base}", "", remedy)
-    index_url = node.settings["python_env_torch_index_url"] or pin["index_url"].get(node.facts["os"]["machine"])
+    index_url = target.settings["python_env_torch_index_url"] or pin["index_url"].get(target.facts["os"]["machine"])
     return {"version": version, "packages": ["numpy"], "index_url": index_url}
 
 
-def _torch_drift(found: dict[str, Any] | None, wanted: str) -> str:
-    installed = found and found["torch"] and found["torch"]["version"]
+def _torch_drift(found: Python | None, wanted: str) -> str:
+    installed = found["torch"]["version"] if found and found["torch"] else None
     if not installed:
         return "torch is missing"
     return "" if release(installed) == release(wanted) else f"torch {installed} is installed"
 
 
-def _expected(node: Node, torch: dict[str, Any]) -> dict[str, Any]:
+def _expected(target: Target, torch: TorchPin) -> Python:
     """The environment as it will be, so that the others can be refused before it is made. It is then read anew."""
-    cuda, base = major(node.facts["toolkit"]["version"]), node.seen["base_python"]["version"]
+    cuda, base = toolkit_major(target), target.observation["base_python"]["version"]
     pin = common_pins("python")["torch"].get(cuda, {})
     short = ".".join(map(str, release(base)[:2]))
-    site = f"{node.prefix}/venv/lib/python{short}/site-packages"
-    libraries = {
+    site = f"{target.prefix}/venv/lib/python{short}/site-packages"
+    libraries: dict[str, NvidiaWheel] = {
         name: {"version": pin[name], "distribution": f"nvidia-{name}-cu{cuda}", "path": f"{site}/nvidia/{name}"}
         for name in ("nvshmem", "nccl")
         if pin.get("version") == torch["version"]
     }
     return {
-        **{"nvshmem": None, "nccl": None, **libraries},
-        "executable": f"{node.prefix}/venv/bin/python",
+        "nvshmem": libraries.get("nvshmem"),
+        "nccl": libraries.get("nccl"),
+        "deepep": None,
+        "prefix": f"{target.prefix}/venv",
+        "kind": "venv",
+        "externally_managed": False,
+        "executable": f"{target.prefix}/venv/bin/python",
         "version": base,
         "abi": f"cp{short.replace('.', '')}",
         "site_packages": site,
@@ -90,24 +121,23 @@ def _expected(node: Node, torch: dict[str, Any]) -> dict[str, Any]:
         "shared": None,
         "headers": False,
         "packages": {},
-        "torch": {"version": torch["version"], "cuda": f"{cuda}.0", "hip": None, "archs": None},
+        "torch": {"version": torch["version"], "cuda": f"{cuda}.0", "hip": None, "archs": None, "requires": {}},
     }
 
 
-def _nccl(node: Node, python: dict[str, Any]) -> dict[str, str] | None:
-    version = plain_version("python_env_nccl", node.settings["python_env_nccl"])
+def _nccl(target: Target, python: Python, installs_torch: bool) -> NcclPin | None:
+    version = plain_version("python_env_nccl", target.settings["python_env_nccl"])
     if version and not python["nccl"]:
-        if node.expected_python:
+        if installs_torch:
             return None  # a torch that is not the pinned one: its NCCL is known once it is installed
         raise Conflict("nccl_missing", "python_env_nccl is set, but torch has no NCCL wheel", "", "Unset it.")
-    return {"project": python["nccl"]["distribution"], "version": version} if version else None
+    return {"project": python["nccl"]["distribution"], "version": version} if version and python["nccl"] else None
 
 
-def _registration(node: Node, python: dict[str, Any]) -> dict[str, str]:
+def _registration(target: Target, python: Python) -> dict[str, str]:
     if not python["shared"]:
         return {}
-    return {str(users_folder(python["site_packages"]) / registered_name(node)): " ".join(hardware_archs(node)) + "\n"}
-
-
-def registered_name(node: Node) -> str:
-    return re.sub(r"[^A-Za-z0-9-]", "_", node.facts["os"]["hostname"])
+    return {
+        str(users_folder(python["site_packages"]) / target.node.registered_name): " ".join(hardware_archs(target))
+        + "\n"
+    }

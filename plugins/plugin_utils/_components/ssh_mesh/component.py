@@ -5,20 +5,31 @@ from __future__ import annotations
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, cast
 
 from ....module_utils._base.finding import Finding
 from ....module_utils._base.sysroot import natural_order
-from ....module_utils._components.ssh_mesh.files import PID_FILE, RUN_FOLDER, UNIT, MeshFolder, sshd_config
+from ....module_utils._components.ssh_mesh.files import PID_FILE, RUN_FOLDER, SSHD, UNIT, MeshFolder, sshd_config
+from ....module_utils._components.ssh_mesh.logins import Login
+from ....module_utils._components.ssh_mesh.observe import Observed
 from ....module_utils._components.ssh_mesh.roster import NAME, active, is_valid
 from ....module_utils._runtime.changes import unit_evidence
 from ..._config.hostlist import compress
-from ..._config.settings import SettingError
-from ..._model.component import GARBLED, Component, Conflict, Node, NotUsable, Step
-from ..._store.rosters import fleet_roster, merged
+from ..._config.pins import os_packages
+from ..._config.settings import SettingError, words
+from ..._model.component import Component, Inquiry, Judgement
+from ..._model.node import Target
+from ..._model.refusals import Conflict, NotUsable, Refusal
+from ..._model.resolver import Documents
+from ..._model.step import Download, Step
+from ..._recipes.downloads import os_package_downloads
+from .logins import judge_logins
+from .rosters import fleet_roster, merged, store_roster, stored_roster
 
+MOST_KNOWN_ROSTERS = 20
 PEERS_TO_TRY = 2  # the second tells a fault of this node from one of its neighbour
 
 
@@ -34,60 +45,92 @@ class Place:
 
 class SshMesh(Component):
     name = "ssh_mesh"
+    fleet_wide = True
+    probes = dict[str, Login]
+    observes = Observed
     changes_system = True
 
-    def automatic(self, node: Node) -> bool:
-        return node.facts["scheduler"] is None or node.configures(self.name)
+    def request(self, inquiry: Inquiry) -> Mapping[str, object] | None:
+        settings, known = inquiry.settings, inquiry.documents.names()[:MOST_KNOWN_ROSTERS]
+        if {"auto", self.name}.isdisjoint(words(settings["gpufabric_components"])):
+            return None
+        user, address = settings["ssh_mesh_user"], settings["ssh_mesh_address"]
+        return {"user": user, "address": address, "names": inquiry.host_names, "known": known}
 
-    def survey(self, nodes: Sequence[Node]) -> None:
-        entries, digests, removed = {}, {}, set()
-        for node in nodes:
-            with contextlib.suppress(*GARBLED, NotUsable, Conflict):  # its own plan reports that
-                removed.update(_removals(node))
-                digests[node.name] = str(node.seen["components"]["ssh_mesh"]["roster_digest"])
-                entries[node.name] = _entry(node)
+    def for_keeping(self, observed: object, documents: Documents) -> object:
+        mesh = cast(Observed, observed)
+        if mesh["roster"] is not None:
+            store_roster(documents, mesh["roster"])
+        return {**mesh, "roster": None}
+
+    def automatic(self, target: Target) -> bool:
+        return target.facts["scheduler"] is None or target.configures(self.name)
+
+    def survey(self, targets: Sequence[Target]) -> Mapping[str, Place]:
+        entries, removed = {}, {name for target in targets for name in _removals(target)}
+        digests = {target.node.name: target.observed(self.name, Observed)["roster_digest"] for target in targets}
+        for target in targets:
+            with contextlib.suppress(Refusal, SettingError):  # its own plan reports that
+                entries[target.node.name] = _entry(target)
         present = {name: entry for name, entry in entries.items() if entry and name not in removed}
-        rosters = nodes[0].resolver.rosters
-        held = {name: (rosters.get(name), count) for name, count in Counter(digests.values()).items()}
+        documents = targets[0].node.resolver.documents
+        held = {name: (stored_roster(documents, name), count) for name, count in Counter(digests.values()).items()}
         fleet = fleet_roster(held.values(), present, removed)
         wanted = {name: merged(roster, fleet) for name, (roster, count) in held.items()}
         outcomes = {
-            name: (rosters.put(roster), compress(set(active(roster)) - set(entries))) for name, roster in wanted.items()
+            name: (store_roster(documents, roster), compress(set(active(roster)) - set(entries)))
+            for name, roster in wanted.items()
         }
         ring = sorted(present, key=natural_order)
-        position = {name: index for index, name in enumerate(ring)}
-        for node in (node for node in nodes if node.name in digests):
-            steps = range(1, max(2, min(PEERS_TO_TRY + 1, len(ring)))) if node.name in position else ()
-            peers = (ring[(position[node.name] + step) % len(ring)] for step in steps)
-            ports = {peer: present[peer]["port"] for peer in peers}
-            node.surveyed[self.name] = Place(*outcomes[digests[node.name]], ports, node.name in removed)
+        position, places = {name: index for index, name in enumerate(ring)}, {}
+        for name, held_digest in digests.items():
+            hops = range(1, max(2, min(PEERS_TO_TRY + 1, len(ring)))) if name in position else ()
+            peers = (ring[(position[name] + hop) % len(ring)] for hop in hops)
+            places[name] = Place(
+                *outcomes[held_digest], {peer: present[peer]["port"] for peer in peers}, name in removed
+            )
+        return places
 
-    def plan(self, node: Node) -> Step:
-        entry, seen = _entry(node), node.seen["components"]["ssh_mesh"]
-        place, folder = node.surveyed[self.name], MeshFolder(node.prefix)
-        inputs = {"user": seen["user"], "address": seen["address"], "port": node.settings["ssh_mesh_port"]}
-        step = Step(f"{inputs['user']}:{inputs['port']}", {**inputs, "state": "present"}, {}, gentle=True)
-        step.parameters = {"roster_file": node.resolver.rosters.path(place.roster), "new_keys": None, "peers": {}}
+    def plan(self, target: Target) -> Step:
+        entry, observed = _entry(target), target.observed("ssh_mesh", Observed)
+        place, folder = cast(Place, target.surveyed[self.name]), MeshFolder(target.prefix)
+        inputs = {"user": observed["user"], "address": observed["address"], "port": target.settings["ssh_mesh_port"]}
+        step = Step(f"{inputs['user']}:{inputs['port']}", {**inputs, "state": "present"}, {}, safe_while_busy=True)
+        step.parameters = {"roster_file": target.node.resolver.documents.path(place.roster), "new_keys": None}
+        step.downloads = partial(_downloads, target, step)
         if place.removed:
             step.version, step.inputs["state"] = "removed", "absent"
             return step
         step.inputs["roster"] = place.roster
-        step.evidence = unit_evidence(UNIT) if node.facts["os"]["systemd"] else {"files": []}
+        step.evidence = unit_evidence(UNIT) if target.facts["os"]["systemd"] else {"files": []}
         step.evidence["files"] += map(str, folder.written())
         step.evidence["daemons"] = {PID_FILE: "sshd"}
         step.evidence["paths"] = [RUN_FOLDER]
         # A run with other settings may write the files between our role and our receipt.
         step.evidence["texts"] = {str(folder.sshd_config): sshd_config(folder, **inputs)}
-        step.parameters["peers"] = place.peers
-        _plan_keys(node, step, place, has_keys=entry is not None)
+        step.probe = {"user": inputs["user"], "peers": list(place.peers)}
+        _plan_keys(target, step, place, has_keys=entry is not None)
         if place.absent:
             step.not_tested.append(f"mesh logins to {place.absent[:200]}, which are not in this run")
         return step
 
+    def judge(self, target: Target, answer: object) -> Judgement:
+        return judge_logins(target, cast(Place, target.surveyed[self.name]).peers, cast(dict[str, Login], answer))
 
-def _plan_keys(node: Node, step: Step, place: Place, has_keys: bool) -> None:
-    made_for = (node.seen["components"]["ssh_mesh"]["keys"] or {}).get("made_for") or {}
-    wanted = {"user": step.inputs["user"], "rotation": node.settings["ssh_mesh_rotation"] or made_for.get("rotation")}
+    def known_nodes(self, targets: Sequence[Target]) -> int:
+        observed = (target.observed(self.name, Observed) for target in targets if target.has_observed(self.name))
+        commonest = Counter(mesh["roster_digest"] for mesh in observed).most_common(1)
+        return len(active(stored_roster(targets[0].node.resolver.documents, commonest[0][0]))) if commonest else 0
+
+
+def _downloads(target: Target, step: Step) -> Iterator[Download]:
+    packages = os_package_downloads(target, os_packages("ssh"), [SSHD, "/usr/bin/ssh"])
+    return (replace(download, in_place=not step.prepares) for download in packages)
+
+
+def _plan_keys(target: Target, step: Step, place: Place, has_keys: bool) -> None:
+    made_for = (target.observed("ssh_mesh", Observed)["keys"] or {}).get("made_for") or {}
+    wanted = {"user": step.inputs["user"], "rotation": target.settings["ssh_mesh_rotation"] or made_for.get("rotation")}
     if has_keys and made_for == wanted:
         return
     if has_keys and place.absent and made_for.get("user") == wanted["user"]:
@@ -96,41 +139,42 @@ def _plan_keys(node: Node, step: Step, place: Place, has_keys: bool) -> None:
         step.findings.append(Finding("deferred", "warning", summary, place.absent[:400], remedy))
         return
     step.drift = "it needs new keys"
-    step.parameters.update(new_keys=wanted, prepares=True, changes_facts=True)
+    step.parameters["new_keys"] = wanted
+    step.prepares = step.changes_facts = True
 
 
-def _removals(node: Node) -> list[str]:
-    return [name for item in node.settings["ssh_mesh_remove"] for name in re.split(r"[\s,]+", item) if name]
+def _removals(target: Target) -> list[str]:
+    return [name for item in target.settings["ssh_mesh_remove"] for name in re.split(r"[\s,]+", item) if name]
 
 
-def _entry(node: Node) -> dict[str, Any] | None:
+def _entry(target: Target) -> dict[str, Any] | None:
     """What the other nodes are told of this one; None until it has keys."""
-    seen, settings = node.seen["components"]["ssh_mesh"], node.settings
-    if not node.settings["gpufabric_manage_system"]:
+    observed, settings = target.observed("ssh_mesh", Observed), target.settings
+    if not target.settings["gpufabric_manage_system"]:
         raise NotUsable("it changes the system")
     if settings["gpufabric_sliced"]:
         raise NotUsable("it needs the whole fleet, and this job is sliced", "Run it in a job that is not.")
-    if not NAME.fullmatch(node.name):
+    if not NAME.fullmatch(target.node.name):
         raise NotUsable("the node's name in the inventory cannot be a host name")
     if not 1024 <= settings["ssh_mesh_port"] <= 65535:
         raise SettingError("ssh_mesh_port must be between 1024 and 65535")
-    if not re.fullmatch(r"\w[\w.@-]*", seen["user"] or "", re.ASCII):
+    if not re.fullmatch(r"\w[\w.@-]*", observed["user"] or "", re.ASCII):
         summary = f"the node has no user {settings['ssh_mesh_user'] or 'to run it as'}"
         raise Conflict("mesh_user_missing", summary, "", "Create the user, or correct ssh_mesh_user.")
-    if not seen["address"]:
+    if not observed["address"]:
         summary = f"the node has no address {settings['ssh_mesh_address'] or 'that others could reach'}"
         raise Conflict(
             "mesh_address_missing", summary, "", "Set ssh_mesh_address to an address or network of the node's."
         )
-    if not seen["keys"]:
+    if not observed["keys"]:
         return None
     entry = {
-        "address": seen["address"],
+        "address": observed["address"],
         "port": settings["ssh_mesh_port"],
-        "slots": settings["slots"] or len(node.facts["gpus"]) or 1,
-        **{key: seen["keys"][key] for key in ("host_key", "user_key")},
+        "slots": settings["slots"] or len(target.facts["gpus"]) or 1,
+        **{key: observed["keys"][key] for key in ("host_key", "user_key")},
     }
-    if not is_valid(node.name, {**entry, "serial": 1}):
-        remedy = f"Check its slots, or delete {MeshFolder(node.prefix).keys} on the node."
+    if not is_valid(target.node.name, {**entry, "serial": 1}):
+        remedy = f"Check its slots, or delete {MeshFolder(target.prefix).keys} on the node."
         raise Conflict("mesh_member_invalid", "the node's keys, address or slots are malformed", "", remedy)
     return entry

@@ -9,7 +9,7 @@ from ....module_utils._base.finding import Finding, garbled
 from ....module_utils._operations.fabric.batch import LONGEST_OUTPUT
 from ....module_utils._runtime.context import deferral
 from ..._config.settings import SettingError
-from ..._model.component import GARBLED
+from ..._model.validation import GARBLED
 from ..._planning.planner import bad_setting
 from ..._store.state import HostState
 from .blame import CLIENT, SERVER
@@ -53,17 +53,17 @@ class Participant:
         return reply["answer"]
 
     def _survey(self) -> None:
-        observed = self._state.read("observed")
-        if "seen" not in observed:
+        observed = self._state.inspection
+        if "finding" in observed:
             return  # the report has its finding
         if observed["builder"] == "only":
             raise LeftOut("it is a builder")
-        options, facts = options_of(observed["settings"]), observed["seen"]["facts"]
+        options, facts = options_of(observed["settings"]), observed["observation"]["facts"]
         data_ports(facts, options["devices"])  # a node with none needs no perftest
         if facts["busy"]["state"] is not False and not observed["settings"]["gpufabric_allow_busy"]:
             raise _busy(facts["busy"]["reasons"])
         survey = self._answer(step="survey", program=options["perftest"], address=options["address"], names=self._names)
-        node = admit(observed["seen"], survey, options)
+        node = admit(observed["observation"], survey, options)
         if self._check_mode:
             raise LeftOut("check mode sends none")
         self._state.write(MEMBER, {"node": node, "options": options})
@@ -72,7 +72,7 @@ class Participant:
         batches = self._state.read(ROUND)
         if end not in batches or self._state.read(LEFT):
             return
-        batch, settings = batches[end], self._state.read("observed")["settings"]
+        batch, settings = batches[end], self._state.inspection["settings"]
         jobs = {rail: job for rail, job in batch["jobs"].items() if end == SERVER or _listens(job["partner"], rail)}
         if not jobs:
             return

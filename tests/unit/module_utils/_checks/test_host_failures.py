@@ -17,8 +17,8 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._kernel import mod
 from ansible_collections.gpufabric.stack.plugins.module_utils._python.proof import prove
 from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import RECORDS, build_report
-from support.fleet import gpus, observation, plan, problems, receipts
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report
+from support.fleet import gpus, observation, plan, probed, problems, receipts
 from support.lab import machines
 from support.lab.machine import Port
 from support.lab.machines import B200, H100_PAIR
@@ -93,7 +93,7 @@ def verify(observe):
 
     def run(*arguments, probes=None, **settings):
         plans = plan_fleet({"node": observe(*arguments, **settings)}, applying=False)
-        records = {**{key: {} for key in RECORDS}, "probed": {"answer": probes or {}}, "fail_on": []}
+        records = probed(**(probes or {}))
         host = build_report(plans, {"node": records}, "verify", "2026-01-01T00:00:00+00:00")["hosts"]["node"]
         return {f["id"]: f["evidence"] for f in host["findings"] if f["id"] != "component_pending"}
 
@@ -163,7 +163,7 @@ def test_sglangs_wheel_beside_a_newer_nvshmem_is_called_unproven_and_not_broken(
 def test_any_installed_deepep_is_held_against_the_calls_of_vllm(verify):
     def beside(vllm, *interface):
         packages = {"vllm": {"version": vllm, "location": "/opt/env", "requires": {}}}
-        return verify(facts={"python.packages": packages, "python.deepep": {**V1, "interface": interface}})
+        return verify(facts={"python.packages": packages, "python.deepep": {**V1, "interface": list(interface)}})
 
     assert "vLLM 0.35.0 passes enable_shrink to deep_ep.Buffer" in only(beside("0.35.0", "Buffer"), "deepep_unfit")
     assert beside("0.35.0", "Buffer", "enable_shrink") == beside("0.24.0", "Buffer") == {}
@@ -348,11 +348,7 @@ def test_m1_under_slurm_its_daemons_limit_counts(verify):
 
 def test_c1_a_container_without_devices_or_the_right_to_use_them(verify):
     assert "has no file in /dev/infiniband" in only(verify(files=CONTAINER), "rdma_devices_not_passed")
-    probes = {
-        "components": {
-            "rdma": {"error": None, "device_files": True, "devices": {"mlx5_0": None, "mlx5_1": "not permitted"}}
-        }
-    }
+    probes = {"rdma": {"error": None, "device_files": True, "devices": {"mlx5_0": None, "mlx5_1": "not permitted"}}}
     found = verify(files={**CONTAINER, **DEVICES}, probes=probes, **RDMA)
     assert set(found) == {"container_memlock", "rdma_device_unusable"}
     assert found["rdma_device_unusable"] == "mlx5_1: not permitted"
@@ -360,7 +356,7 @@ def test_c1_a_container_without_devices_or_the_right_to_use_them(verify):
 
 @pytest.mark.parametrize("lost", ["etc/libibverbs.d/mlx5.driver", f"{LIB}/libibverbs/libmlx5-rdmav34.so"])
 def test_c3_libibverbs_has_no_provider(verify, lost):
-    probes = {"components": {"rdma": {"error": None, "device_files": True, "devices": {}}}}
+    probes = {"rdma": {"error": None, "device_files": True, "devices": {}}}
     found = verify(files={name: text for name, text in VERBS.items() if name != lost}, probes=probes, **RDMA)
     assert only(found, "verbs_provider_missing") == f"/{lost.replace('34', '*')} is missing, for mlx5_0, mlx5_1"
 
@@ -426,7 +422,7 @@ def test_what_auto_would_install_raises_no_alarm_until_it_is_installed(observe):
     facts = {"kernel.unenrolled_key": "mok.pub is not enrolled"}
     node = observe(replace(H100_PAIR, driver_params={}), facts=facts, gpufabric_components="auto")
     assert problems(plan_fleet({"node": node}, applying=False)["node"]) == {}
-    node["seen"]["receipts"] = receipts(plan_fleet({"node": node})["node"])
+    node["observation"]["receipts"] = receipts(plan_fleet({"node": node})["node"])
     assert set(problems(plan_fleet({"node": node}, applying=False)["node"])) == {
         "ibgda_options_missing",
         "secure_boot_key",
@@ -435,7 +431,7 @@ def test_what_auto_would_install_raises_no_alarm_until_it_is_installed(observe):
 
 def test_only_the_wanted_lines_of_the_environment_become_facts(observe):
     node = observe(files={"etc/environment": "HF_TOKEN=secret\nNCCL_IB_HCA=mlx5"})
-    assert node["seen"]["facts"]["host_health"]["variables"] == {
+    assert node["observation"]["facts"]["host_health"]["variables"] == {
         "NCCL_IB_HCA": {"source": "/etc/environment", "value": "mlx5"}
     }
 

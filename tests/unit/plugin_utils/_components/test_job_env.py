@@ -6,16 +6,13 @@ from dataclasses import replace
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base import guard
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
-from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.files import (
-    environment_text,
-    observe_job_env,
-)
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.files import environment_text
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.observe import observe_job_env
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.component import digest
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.step import digest
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import RECORDS, build_report
-from support.fleet import observation
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report
+from support.fleet import observation, probed
 from support.lab.machine import Port
 from support.lab.machines import H100_NVSWITCH, H100_TWO_A_SWITCH
 from support.lab.tree import write_tree
@@ -66,7 +63,7 @@ def job(node, home, inherited=None):
 
 
 def verified(node):
-    records = {**{key: {} for key in RECORDS}, "probed": {"answer": {}}, "fail_on": []}
+    records = probed()
     plans = plan_fleet({"node": node}, applying=False)
     return build_report(plans, {"node": records}, "verify", "2026-01-01T00:00:00+00:00")["hosts"]["node"]
 
@@ -131,10 +128,10 @@ def test_a_node_with_the_mapping_is_not_ready_and_loses_it_even_while_busy(obser
     receipt = {"digest": digest([1, {**inputs, "variables": earlier}]), "version": "", "commits": {}, "broken": None}
     for components in ("none", "job_env"):
         node = observe(files={ENV_SH: environment_text(earlier, {})}, gpufabric_components=components)
-        node["seen"]["receipts"] = {"job_env": receipt}
+        node["observation"]["receipts"] = {"job_env": receipt}
         assert verified(node)["status"] == "degraded"
         assert findings(node)["nvshmem_one_nic"] == f"/{ENV_SH} has {MAPPING}=1"
-    node["seen"]["facts"]["busy"] = {"state": True, "reasons": ["a job"]}
+    node["observation"]["facts"]["busy"] = {"state": True, "reasons": ["a job"]}
     assert plan_fleet({"node": node})["node"].runnable == ["job_env"]
     assert MAPPING not in job(node, tmp_path, inherited=login(earlier, tmp_path))
     assert "nvshmem_one_nic" not in findings(observe(files={ENV_SH: environment_text(inputs["variables"], {})}))

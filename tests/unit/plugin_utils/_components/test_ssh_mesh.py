@@ -6,9 +6,13 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_en
     prolog_text,
 )
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.ssh_mesh.roster import active
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.ssh_mesh.rosters import (
+    fleet_roster,
+    merged,
+    stored_roster,
+)
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.rosters import fleet_roster, merged
 from hypothesis import given
 from hypothesis import strategies as st
 from support.fleet import observation, plan, problems
@@ -66,7 +70,7 @@ def test_one_node_cannot_plant_or_evict_a_member():
 def test_a_garbled_member_reaches_no_other_node(garbled):
     resolver = Resolver()
     plans = plan_fleet({"good": observation(**MESH), "bad": observation(garbled, **MESH)}, resolver=resolver)
-    assert list(resolver.rosters.get(plans["good"].node.steps["ssh_mesh"].inputs["roster"])) == ["good"]
+    assert list(stored_roster(resolver.documents, plans["good"].node.steps["ssh_mesh"].inputs["roster"])) == ["good"]
     assert plans["bad"].decisions["ssh_mesh"].state == "refused"
 
 

@@ -18,14 +18,13 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build impo
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.compare import compare
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.files import load_report, save_report
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize
-from support.fleet import gpus, observation, plan, receipts
+from support.fleet import gpus, observation, plan, probed, receipts
 
 NOW, DAY = 1767225600, 86400
-RECORDS = {"orders": {}, "failures": {}, "applied": {}, "probed": {"answer": {}}, "fail_on": []}
 
 
 def report(observations, mode="verify"):
-    records = dict.fromkeys(observations, RECORDS)
+    records = dict.fromkeys(observations, probed())
     return build_report(plan_fleet(observations, applying=False), records, mode, "2026-01-01T00:00:00+00:00")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning import bundle_making as making
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import orders_for
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import instructions_for
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.bundle import Bundle
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
@@ -22,7 +22,7 @@ def bundle(tmp_path):
     """Has all that the usual node needs."""
     node, made = plan(**WANTED).node, Bundle(tmp_path)
     with made.changing() as manifest:
-        for name in [node.steps["deepep"].artifact.name, *(need.name for _name, need in making.all_needs(node))]:
+        for name in [node.steps["deepep"].artifact.name, *(need.name for _name, need in making.all_downloads(node))]:
             made.store.archive(name).write_text("item")
             manifest["items"][name] = RECORD
     return tmp_path
@@ -34,13 +34,13 @@ def offline(bundle, facts=None, seen=None, **settings):
 
 def test_keys_and_receipts_are_the_same_and_nothing_is_built(bundle):
     planned = offline(bundle)
-    assert (problems(planned), planned.duties) == ({}, [])
+    assert (problems(planned), planned.supplies) == ({}, [])
     assert receipts(planned) == receipts(plan(**WANTED))
 
 
 def test_a_converged_node_does_not_look_at_the_bundle(tmp_path):
     planned = offline(tmp_path / "nowhere", seen={"receipts": receipts(plan(**WANTED))})
-    assert (problems(planned), orders_for(planned)["steps"]) == ({}, {})
+    assert (problems(planned), instructions_for(planned, Resolver())["steps"]) == ({}, {})
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_bad_item_is_named_and_nothing_runs(bundle, harm, said):
 
 
 def test_only_another_key_needs_the_source(bundle):
-    assert [duty.build for duty in offline(bundle, {"gpus": gpus("sm_100")}).duties] == [True]
+    assert [duty.build for duty in offline(bundle, {"gpus": gpus("sm_100")}).supplies] == [True]
     next(bundle.glob("git-*.tar")).unlink()
     assert problems(offline(bundle)) == {}
     assert "DeepEP" in text(offline(bundle, {"gpus": gpus("sm_100")}))
@@ -85,7 +85,7 @@ def test_a_bad_manifest_is_refused(bundle, change, finding):
     with Bundle(bundle).changing() as manifest:
         manifest.update(change)
     planned = offline(bundle)
-    assert (problems(planned), orders_for(planned)["steps"]) == ({finding: "error"}, {})
+    assert (problems(planned), instructions_for(planned, Resolver())["steps"]) == ({finding: "error"}, {})
 
 
 def test_a_gathering_node_gets_only_what_a_missing_build_needs(bundle):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError, resolve
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.component import Conflict
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.refusals import Conflict
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._recipes.archs import build_archs
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,7 +65,7 @@ def test_auto_leaves_out_what_naming_refuses():
         ({"driver.cuda": "12.8", "toolkit.compat": "/usr/local/cuda/compat"}, {}),
         ({"driver.error": {"kind": "mismatch", "message": "580.1 and 580.2"}}, {"driver_mismatch": "error"}),
         ({"driver": None, "gpus": []}, {"driver_not_loaded": "error"}),
-        ({"gpus": "eight"}, {}),
+        ({"gpus": "eight"}, {"garbled_answer": "error"}),
         ({"lost_gpus": 3}, {"garbled_answer": "error"}),
     ],
 )
@@ -99,7 +99,7 @@ def test_survey_answers_arrive_as_strings():
 
 def archs(toolkit, setting, *present, torch=None):
     facts = {"toolkit.version": toolkit, "gpus": gpus(*present)}
-    return build_archs(plan(facts, gpufabric_archs=setting, gpufabric_components="none").node, torch)
+    return build_archs(plan(facts, gpufabric_archs=setting, gpufabric_components="none").node.environment, torch)
 
 
 @pytest.mark.parametrize(

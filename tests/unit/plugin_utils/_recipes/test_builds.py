@@ -119,7 +119,7 @@ def test_a_bare_node_is_planned_for_the_torch_that_it_will_get(cuda, cpu, torch)
 
 def duties(observations):
     plans = plan_fleet(observations)
-    return {name: [duty.build for duty in planned.duties] for name, planned in plans.items() if planned.duties}
+    return {name: [duty.build for duty in planned.supplies] for name, planned in plans.items() if planned.supplies}
 
 
 def test_keys_go_to_different_builders_and_a_holder_spares_the_build():
@@ -132,7 +132,7 @@ def test_keys_go_to_different_builders_and_a_holder_spares_the_build():
     for name, facts in (("old", {"toolkit.version": "12.8"}), ("x", {}), ("y", {})):
         fleet[name] = {**observation({**NO_GPU, **facts}, gpufabric_require_gpu=False, **DEEPEP), "builder": "only"}
     assert duties(fleet) == {"x": [True], "y": [True]}
-    fleet["h2"]["seen"]["artifacts"] = [built(plan(**DEEPEP)).name]
+    fleet["h2"]["observation"]["artifacts"] = [built(plan(**DEEPEP)).name]
     assert duties(fleet) == {"h2": [False], "x": [True]}
 
 

@@ -12,7 +12,7 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.outputs im
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.outputs.registry import FILE_NAMES, RENDERERS
 from jsonschema import Draft202012Validator
 from prometheus_client.parser import text_string_to_metric_families
-from support.fleet import observation
+from support.fleet import inspection, observation
 from support.reports import HOSTILE, LOST_GPU, built, hostile, node, troubled
 
 ROOT = Path(__file__).parents[4]
@@ -45,7 +45,7 @@ def with_host(report, name, **values):
 @pytest.mark.parametrize("mode", ["apply", "check", "verify", "early"])
 def test_what_a_run_writes_fits_the_schema_and_renders(mode):
     nodes = {"a": observation(), "b": node(LOST_GPU), "c": node({"driver.version": "570.1"}), "d": node()}
-    report = built({**nodes, "e": {**node(), "seen": ["garbled"]}}, mode)
+    report = built({**nodes, "e": inspection({}, ["garbled"])}, mode)
     Draft202012Validator(SCHEMA).validate(report)
     assert metrics(report)["report_ok",] == 0
     assert junit(report)[1]["the run is ok"].tag == "failure"

@@ -1,14 +1,16 @@
+from dataclasses import replace
+
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report, statistics
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize
-from support.fleet import observation
+from support.fleet import inspection, observation, probed, received_probes
 
-PROBED = {"orders": {}, "failures": {}, "applied": {}, "probed": {"answer": {}}, "fail_on": []}
+PROBED = probed()
 LOST = {"lost_gpus": [{"pci": "0000:2a:00.0", "reason": "off the bus \x1b[2J"}]}
 
 
 def report(observations, mode="apply", **records):
-    everyone = {name: {**PROBED, **records} for name in observations}
+    everyone = {name: replace(PROBED, **records) for name in observations}
     return build_report(plan_fleet(observations, applying=False), everyone, mode, "2026-01-01T00:00:00+00:00")
 
 
@@ -38,10 +40,10 @@ def test_what_is_still_pending_after_an_apply_is_a_failure():
 
 
 def test_a_node_that_was_never_probed_was_lost():
-    assert report({"a": observation()}, probed={})["hosts"]["a"]["status"] == "unreachable"
+    assert report({"a": observation()}, probes=None)["hosts"]["a"]["status"] == "unreachable"
 
 
 def test_a_garbled_node_does_not_spoil_the_report():
-    fleet = {"a": observation(gpufabric_components="none"), "b": {**observation(), "seen": ["{{ 7 * 7 }}"]}}
+    fleet = {"a": observation(gpufabric_components="none"), "b": inspection({}, ["{{ 7 * 7 }}"])}
     assert report(fleet)["counts"] == {"failed": 1, "ready": 1}
-    assert report(fleet, probed={"answer": {"peers": 5}})["counts"] == {"failed": 2}
+    assert report(fleet, probes=received_probes({"peers": 5}))["counts"] == {"failed": 2}

@@ -6,11 +6,8 @@ from pathlib import Path
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.release import damage, publish
-from ansible_collections.gpufabric.stack.plugins.module_utils._components.aiter.jit import JitFolder
-from ansible_collections.gpufabric.stack.plugins.module_utils._components.aiter.kernels import (
-    ensure_kernels,
-    warmup_record,
-)
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.aiter.jit import JitFolder, warmup_record
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.aiter.kernels import ensure_kernels
 from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
 
 LOCKS = ["build/lock_module_a", "build/module_a/build/.ninja_lock", "build/module_a/build/lock"]

@@ -63,7 +63,7 @@ def run(check_mode=False, **nodes):
             Participant(name, [name], node.ask, check_mode).do(step)
 
     for name, node in nodes.items():
-        HostState(name).write("observed", node.observed)
+        HostState(name).inspection = node.observed
     everyone("survey")
     for _ in range(conductor.begin(list(nodes))):
         for step in ("serve", "send", "collect", "stop") if conductor.pair(forks=5) else ():
@@ -73,7 +73,10 @@ def run(check_mode=False, **nodes):
 
 
 def findings(host):
-    return [finding["id"] for finding in HostState(host).read("fabric")["findings"]]
+    state = HostState(host)
+    if "finding" in state.inspection:
+        return [state.inspection["finding"]["id"]]
+    return [finding["id"] for finding in state.read("fabric")["findings"]]
 
 
 def not_tested(host):

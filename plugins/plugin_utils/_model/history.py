@@ -1,0 +1,32 @@
+"""What a run has noted of one node so far."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypedDict, final
+
+from ...module_utils._base.finding import Failure, FindingRecord
+from ...module_utils._observation.records import Observation, Probes
+from .._config.settings import Settings
+from .instructions import Instructions, no_instructions
+from .node import Builder
+
+
+@final
+class Inspection(TypedDict):
+    """All that the planner knows of a node."""
+
+    settings: Settings
+    observation: Observation
+    builder: Builder | None
+
+
+@dataclass
+class History:
+    instructions: Instructions = field(default_factory=no_instructions)
+    failures: dict[str, FindingRecord] = field(default_factory=dict)  # by component, or by `reboot` or `rollout`
+    applied: Sequence[str] = ()  # components of instructions that later ones have replaced
+    probes: Probes | Failure | None = None
+    fabric: Mapping[str, Any] | None = None
+    fail_on: Sequence[str] = ()
