@@ -70,7 +70,9 @@ def tarball(tmp_path_factory):
 
 def install(lab, source, folder):
     """Into an empty folder, with only the documented configuration."""
-    (documented,) = (line for line in (ROOT / "docs/hostfiles.md").read_text().splitlines() if "plugins = " in line)
+    (documented,) = (
+        line for line in (ROOT / "docs/reference/hostfiles.md").read_text().splitlines() if "plugins = " in line
+    )
     (folder / "ansible.cfg").write_text(f"[defaults]\ncollections_path = installed\n[inventory]\n{documented}\n")
     (folder / "hostfile").write_text("gpu1:5\n")
     lab.start("ansible-galaxy", "collection", "install", source, cwd=folder).wait().succeeded()

@@ -16,7 +16,11 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def test_every_setting_for_the_scripts_users_exists_and_takes_its_value():
-    rows = [line.split("|") for line in (ROOT / "docs/migrating.md").read_text().splitlines() if line.startswith("| ")]
+    rows = [
+        line.split("|")
+        for line in (ROOT / "docs/moving-from-scripts.md").read_text().splitlines()
+        if line.startswith("| ")
+    ]
     named = [word for row in rows for word in re.findall("`(.+?)`", row[2] + row[3])]
     assert len(named) > 50
     for name, _sign, value in (word.partition("=") for word in named):
@@ -28,7 +32,7 @@ def test_every_setting_for_the_scripts_users_exists_and_takes_its_value():
 
 
 def test_the_awx_page_has_the_playbooks_settings():
-    described = re.findall(r"^\| `(gpufabric_awx_\w+)`", (ROOT / "docs/awx.md").read_text(), re.MULTILINE)
+    described = re.findall(r"^\| `(gpufabric_awx_\w+)`", (ROOT / "docs/reference/awx.md").read_text(), re.MULTILINE)
     assert described == list(yaml.safe_load((ROOT / "playbooks/vars/awx_settings.yml").read_text()))
 
 

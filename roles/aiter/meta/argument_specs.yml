@@ -16,7 +16,7 @@ argument_specs:
         this arch. Otherwise a wheel is built with its submodules and imported, and only then is the old one
         uninstalled; its checkout stays. torch, Triton and other packages of the environment are used as they are.
         Too old a torch or Triton gets a warning; another package that is too old stops the switch, and is named. See
-        [builds](../../docs/builds.md).
+        [builds](../../docs/reference/builds.md).
       - Compiled kernels are kept until AITER, the arch, ROCm or torch changes. The role looks after the package's `jit`
         folder, the target's `AITER_JIT_DIR` and `aiter_jit_dirs`.
       - A killed build leaves locks, and jobs then hang at `waiting for baton release`. They are removed, on a busy node
@@ -43,10 +43,10 @@ argument_specs:
         description: The sha256 of `aiter_url`.
         type: str
       aiter_src:
-        description: A source folder, or such a file, on the controller.
+        description: A source folder or source archive on the controller.
         type: str
       aiter_remote_src:
-        description: A source folder, or such a file, on the target.
+        description: A source folder or source archive on the target.
         type: path
       aiter_patches:
         description: A list of patch files on the controller.

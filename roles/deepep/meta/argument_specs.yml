@@ -5,8 +5,9 @@ argument_specs:
     description:
       - Installs a preset, any commit or a prebuilt wheel into the target environment. Combinations that compile and then
         fail or hang are refused first. The environment is switched only after the extension has shown code for the
-        node's arch and a link to the right NVSHMEM, and has loaded after torch. See [which DeepEP](../../docs/deepep.md) and
-        [builds](../../docs/builds.md).
+        node's arch and a link to the right NVSHMEM, and has loaded after torch. See
+        [which DeepEP](../../docs/reference/deepep.md) and
+        [builds](../../docs/reference/builds.md).
     options:
       deepep_preset:
         description: The generation, with its pinned commit and its rules. `auto` follows the environment's vLLM or
@@ -30,10 +31,10 @@ argument_specs:
         description: The sha256 of `deepep_url`.
         type: str
       deepep_src:
-        description: A source folder, or such a file, on the controller.
+        description: A source folder, source archive or wheel on the controller.
         type: str
       deepep_remote_src:
-        description: A source folder, or such a file, on the node.
+        description: A source folder, source archive or wheel on the node.
         type: path
       deepep_patches:
         description: Patch files on the controller, as a list, or as lists by CUDA major.

@@ -5,7 +5,7 @@ argument_specs:
     description:
       - Builds upstream's four debs once, installs them, and proves that the module is loaded, that a user can open
         `/dev/gdrdrv` and that `gdrcopy_sanity` passes. In a container it installs the library only.
-        See [the kernel side](../../docs/kernel.md).
+        See [the kernel side](../../docs/reference/kernel.md).
     options:
       gdrcopy_version:
         description: The release, 2.5.1 or later. Unset, the pinned one. Set it also when you name another source.
@@ -28,10 +28,10 @@ argument_specs:
         description: The sha256 of `gdrcopy_url`.
         type: str
       gdrcopy_src:
-        description: A source folder, or such a file, on the controller.
+        description: A source folder or source archive on the controller.
         type: str
       gdrcopy_remote_src:
-        description: A source folder, or such a file, on the node.
+        description: A source folder or source archive on the node.
         type: path
       gdrcopy_patches:
         description: Patch files on the controller, as a list, or as lists by CUDA major.

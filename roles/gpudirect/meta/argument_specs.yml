@@ -4,7 +4,7 @@ argument_specs:
     short_description: GPUDirect RDMA, and the driver options for IBGDA
     description:
       - Finds how the NICs can reach GPU memory, and loads what that needs now and at boot. The report shows the path as
-        this component's version. See [the kernel side](../../docs/kernel.md).
+        this component's version. See [the kernel side](../../docs/reference/kernel.md).
     options:
       gpudirect_path:
         description: The path. `auto` keeps a loaded module, else takes one that can load, else DMA-BUF.

@@ -6,23 +6,27 @@ argument_specs:
       - The run that `site.yml` makes, as a role for your own playbooks. Its settings apply to every other role.
     options:
       gpufabric_hosts:
-        description: The target, as a host pattern given with `-e`. Unset, the group `gpu_nodes`, or every host of an
+        description: >-
+          The nodes to work on, as a host pattern given with `-e`. Unset, the group `gpu_nodes`, or every host of an
           inventory that has no groups.
         type: raw
       gpufabric_expect_nodes:
         description: The size of the fleet. A run whose inventory has fewer nodes is refused.
         type: int
       gpufabric_sliced:
-        description: The job is one of AWX's slices. The mesh and reboots are left to a run that has the whole fleet.
+        description: >-
+          Set this when the run has only a slice of the fleet, as in AWX. It leaves the SSH mesh and reboots to a run
+          that has the whole fleet.
         type: bool
         default: false
       gpufabric_components:
-        description: "`auto`, `none`, or components, as a list or separated by commas. What they need is added. Under
-          `auto`, what a node cannot use is left out; named, it is refused."
+        description: >-
+          The components to install, as a list or separated by commas; or `auto` or `none`. What they need is added.
+          With `auto`, a component that a node cannot use is left out. If you name it, that node fails.
         type: raw
         default: auto
       gpufabric_skip:
-        description: Components to take out.
+        description: Components to leave out.
         type: raw
         default: []
       gpufabric_fail_on:
@@ -32,11 +36,13 @@ argument_specs:
         choices: [failed, unreachable, reboot_required, deferred, degraded]
         default: [failed, unreachable]
       gpufabric_require_gpu:
-        description: False admits builders, login nodes and image builds.
+        description: Whether a node without a GPU fails. Set it to false for builders, login nodes and image builds.
         type: bool
         default: true
       gpufabric_python:
-        description: An existing interpreter to install into.
+        description: >-
+          The interpreter of an existing Python environment to install into. Unset, gpufabric makes `venv` under the
+          prefix.
         type: path
       gpufabric_container:
         description: A running container that the Python-level components go into. The toolkit and Python are then the
@@ -67,11 +73,11 @@ argument_specs:
         type: path
         default: reports
       gpufabric_manage_system:
-        description: False confines changes to the prefix and the Python environment.
+        description: If false, nothing outside the prefix and the Python environment is changed.
         type: bool
         default: true
       gpufabric_force:
-        description: Run every role, whatever the receipts say.
+        description: Run every component's installation, even if it seems to be in place.
         type: bool
         default: false
       gpufabric_rebuild:
@@ -80,8 +86,9 @@ argument_specs:
         type: raw
         default: []
       gpufabric_store:
-        description: A folder that all nodes mount, to share artifacts through instead of the controller. It must belong
-          to root or to the login user.
+        description: >-
+          A folder that all nodes mount. They then share their builds through it, and not through the controller. It
+          must belong to root or to the login user.
         type: path
       gpufabric_bundle:
         description: A folder on the controller. `bundle.yml` fills it; any other run then takes everything from it, and
@@ -122,15 +129,17 @@ argument_specs:
         type: bool
         default: false
       gpufabric_allow_busy:
-        description: Make disturbing changes, and move data in probes, while jobs run.
+        description: Change a node, and run probes that move data, even while jobs run on it. That can break the jobs.
         type: bool
         default: false
       gpufabric_rollout:
-        description: Batch sizes for a staged change, such as `1,10,25%`. The first batch is the canary, and the last size
-          repeats. One size alone follows a canary of one, and `true` is `1,25%`. Unset, all nodes change at once.
+        description: >-
+          Batch sizes for a staged change, such as `1,10,25%`. The last size repeats. A single size means one node
+          first and then batches of that size, and `true` means `1,25%`. Unset, all nodes change at once.
         type: raw
       gpufabric_rollout_max_failures:
-        description: How many nodes may fail before a staged change stops. A failed canary always stops it.
+        description: >-
+          How many nodes may fail before a staged change stops. A failure in the first batch always stops it.
         type: int
         default: 0
       gpufabric_allow_reboot:
@@ -148,13 +157,16 @@ argument_specs:
         type: int
         default: 300
       gpufabric_drain_command:
-        description: Run as root before a node's reboot or staged change. A list or a string; no shell reads it.
+        description: >-
+          A command that keeps new jobs off a node. It runs as root before the node's reboot or staged change. Give a
+          list or a string; no shell reads it.
         type: raw
       gpufabric_resume_command:
-        description: Run as root once the node is healthy again, or when it stayed busy.
+        description: >-
+          The command that undoes the drain. It runs as root once the node is healthy again, or if it stayed busy.
         type: raw
       gpufabric_scheduler_host:
-        description: The inventory host that runs those two commands. Unset, the node itself.
+        description: The inventory host that runs the drain and resume commands. Unset, the node itself.
         type: str
       gpufabric_drain_timeout:
         description: Seconds to wait for a drained node's jobs.
@@ -177,13 +189,15 @@ argument_specs:
         description: The least number of active RDMA data ports.
         type: int
       gpufabric_expect_rate_gbps:
-        description: The least rate of those ports; without that number, of every active one.
+        description: >-
+          The least rate of the ports that `gpufabric_expect_active_ports` counts. If that is unset, of every active
+          data port.
         type: float
       gpufabric_drift_group:
         description: Nodes are compared with those that have the same value here. Unset, with those of the same GPU model.
         type: str
       gpufabric_deferred_days:
-        description: Days after which deferred work is a finding.
+        description: How many days a busy node's changes may wait before that is a warning.
         type: float
         default: 7
       gpufabric_compare_with:
@@ -191,8 +205,9 @@ argument_specs:
           `gpufabric_report_dir`.
         type: str
       gpufabric_waive:
-        description: Maps the id of a check to the reason for which it does not count. `gpufabric_waive_ID` says the
-          same for one check, and adds up over a node's groups.
+        description: >-
+          Findings that should not count, as a mapping from the id to your reason. `gpufabric_waive_ID` says the same
+          for one finding, and adds up over a node's groups.
         type: dict
         default: {}
       gpufabric_fabric_pairs:
@@ -212,11 +227,15 @@ argument_specs:
         choices: [auto, gpu, host]
         default: auto
       gpufabric_fabric_link_fraction:
-        description: The part of the slower link's rate that a pair must reach. The default only warns.
+        description: >-
+          The fraction of the slower link's rate that a pair must reach in the fabric test. Missing the default is a
+          warning, and missing any other value an error. 0 turns this off.
         type: float
         default: 0.5
       gpufabric_fabric_median_fraction:
-        description: The part of the median of like pairs that a pair must reach. The default only warns.
+        description: >-
+          The fraction of the median of similar pairs that a pair must reach in the fabric test. Missing the default
+          is a warning, and missing any other value an error. 0 turns this off.
         type: float
         default: 0.8
       gpufabric_fabric_seconds:
@@ -224,7 +243,9 @@ argument_specs:
         type: int
         default: 4
       gpufabric_fabric_timeout:
-        description: Seconds that perftest may take beyond that, and that Ansible may take for one step on one node.
+        description: >-
+          Seconds that perftest may take beyond `gpufabric_fabric_seconds`, and that Ansible may take for one step on
+          one node.
         type: int
         default: 30
       gpufabric_fabric_perftest:

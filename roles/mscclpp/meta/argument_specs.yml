@@ -4,7 +4,7 @@ argument_specs:
     short_description: MSCCL++, built once for each kind of node
     description:
       - Builds MSCCL++ for CUDA or ROCm, and loads its extension before the switch. On ROCm it needs `gpufabric_python`.
-        It does not need torch, but refuses one for another CUDA major. See [builds](../../docs/builds.md).
+        It does not need torch, but refuses one for another CUDA major. See [builds](../../docs/reference/builds.md).
       - Its dependencies come from the platform's extra, such as `cuda13` or `rocm7`, or else from the source's
         requirements file. They go beside it, and packages that the environment has are used as they are. If one of
         those is too old, nothing is switched, and `dependency_too_old` gives the command that upgrades it.
@@ -28,10 +28,10 @@ argument_specs:
         description: The sha256 of `mscclpp_url`.
         type: str
       mscclpp_src:
-        description: A source folder, or such a file, on the controller.
+        description: A source folder or source archive on the controller.
         type: str
       mscclpp_remote_src:
-        description: A source folder, or such a file, on the node.
+        description: A source folder or source archive on the node.
         type: path
       mscclpp_patches:
         description: Patch files on the controller, as a list, or as lists by CUDA major.

@@ -23,10 +23,10 @@ argument_specs:
         description: The download's sha256. Unset, the pinned one, or else the one that the index or NVIDIA's manifest lists.
         type: str
       nvshmem_src:
-        description: Such a file, or a source folder, on the controller.
+        description: A wheel, an archive, a source archive or a source folder on the controller.
         type: str
       nvshmem_remote_src:
-        description: Such a file, or a source folder, on the node.
+        description: A wheel, an archive, a source archive or a source folder on the node.
         type: path
       nvshmem_patches:
         description: Patch files on the controller, as a list, or as lists by CUDA major.

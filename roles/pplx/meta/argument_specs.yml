@@ -5,7 +5,7 @@ argument_specs:
     description:
       - Runs only when it is named or one of its settings is given. It needs Python 3.12 and an NVSHMEM with CMake files,
         so NVSHMEM then comes from NVIDIA's archive unless it is built from source. Its library is really loaded before
-        the switch. Upstream has deprecated the project. See [builds](../../docs/builds.md).
+        the switch. Upstream has deprecated the project. See [builds](../../docs/reference/builds.md).
       - The pinned commit links `libnvshmem.a`, so it needs an NVSHMEM before 3.5. For torch 2.12 and later it is compiled
         as C++20, in place of upstream's C++17.
     options:
@@ -22,10 +22,10 @@ argument_specs:
         description: The sha256 of `pplx_url`.
         type: str
       pplx_src:
-        description: A source folder, or such a file, on the controller.
+        description: A source folder or source archive on the controller.
         type: str
       pplx_remote_src:
-        description: A source folder, or such a file, on the node.
+        description: A source folder or source archive on the node.
         type: path
       pplx_patches:
         description: Patch files on the controller, as a list, or as lists by CUDA major.

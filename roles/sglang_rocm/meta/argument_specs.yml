@@ -6,7 +6,7 @@ argument_specs:
       - Runs when it is named, or when `sglang_rocm_checkout` is set. It needs `gpufabric_python` with a ROCm torch.
         It has run only on simulated GPUs with a stand-in project; no AMD GPU has run it.
       - The kernel package, in `python/sglang/kernels/aot` or the older `sgl-kernel`, is built for the node's gfx arch,
-        and again only when that folder changes. See [builds](../../docs/builds.md). SGLang is built with
+        and again only when that folder changes. See [builds](../../docs/reference/builds.md). SGLang is built with
         `python/pyproject_other.toml`, and again when `python` or `rust` changes. Both are built from a copy, and
         nothing is written in the checkout. An arch that its `setup_rocm.py` does not list is refused.
       - Both are staged and imported before the switch, so a failure leaves the previous install in use. They come ahead

@@ -5,7 +5,7 @@ argument_specs:
     description:
       - Lets one user reach every node from every other with plain `ssh`, and writes `mesh/hostfile` under the prefix.
         Under `auto` it is left out on a node that slurmd or kubelet manages, unless one of its settings is given.
-        See [launching jobs](../../docs/jobs.md).
+        See [run jobs](../../docs/run-jobs.md).
     options:
       ssh_mesh_user:
         description: The user. Unset, the one that Ansible logs in as.

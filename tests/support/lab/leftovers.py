@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from support.lab.play import ROOT
 
 FOLDERS = ("/etc", "/home", "/opt", "/root", "/srv", "/usr", "/var")
-MAY_DIFFER = re.findall(r"```text\n(.*?)```", (ROOT / "docs/rollback.md").read_text(), re.DOTALL)[0].split()
+MAY_DIFFER = re.findall(r"```text\n(.*?)```", (ROOT / "docs/reference/undo.md").read_text(), re.DOTALL)[0].split()
 
 
 def files(node, folders=FOLDERS):

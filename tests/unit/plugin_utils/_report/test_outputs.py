@@ -128,7 +128,7 @@ def test_a_node_cannot_flood_prometheus(fleet):
 
 
 def test_the_docs_list_every_metric():
-    section = (ROOT / "docs/outputs.md").read_text().split("## Prometheus")[1].split("## JUnit")[0]
+    section = (ROOT / "docs/reference/report.md").read_text().split("## Prometheus")[1].split("## JUnit")[0]
     assert re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE) == list(prometheus.METRICS)
 
 
