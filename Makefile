@@ -8,7 +8,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,GPUFABRIC_LAB_CA
 LAB := $(SUDO) env PATH="$(PATH)" PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 $(BIN)/python
 LAB_PYTEST := $(LAB) -m pytest -p no:cacheprovider -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: check lint types unit unit-oldest-python test sanity test-lab test-faults test-gpu test-upstream bench bench-gpu lab demo docs
+.PHONY: check lint types unit unit-oldest-python test sanity test-lab test-faults test-gpu test-upstream bench bench-gpu lab demo docs manual
 
 check: lint types unit
 
@@ -61,6 +61,10 @@ bench-gpu:
 
 demo: lab
 	$(LAB) -m support.lab.demo
+
+# Writes what the commands of the manual print on lab nodes into its pages.
+manual: lab
+	$(LAB) -m support.lab.manual
 
 docs: $(VENV)/ready
 	python tools/reference.py
