@@ -27,7 +27,7 @@
           - gpufabric_awx_settings is mapping
           - "'gpufabric_expect_nodes' not in gpufabric_awx_settings"
           - "'gpufabric_sliced' not in gpufabric_awx_settings"
-        fail_msg: A setting is missing or wrong. The assertion names it, and docs/awx.md describes it.
+        fail_msg: A setting is missing or wrong. The assertion names it, and docs/reference/awx.md describes it.
         quiet: true
 
     - name: Create the project

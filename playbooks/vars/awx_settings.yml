@@ -1,5 +1,5 @@
 ---
-# The defaults of playbooks/awx.yml. docs/awx.md describes them.
+# The defaults of playbooks/awx.yml. docs/reference/awx.md describes them.
 gpufabric_awx_repo: ""
 gpufabric_awx_credentials: []
 gpufabric_awx_nodes: 0

@@ -59,7 +59,7 @@ ansible_facts:
       description:
         - Always has the keys C(platform), C(os), C(gpus), C(lost_gpus), C(driver), C(toolkit), C(toolkits), C(python),
           C(amd), C(rdma), C(busy), C(scheduler) and C(unknown).
-          The collection's C(docs/facts.md) describes them.
+          The collection's C(docs/reference/facts.md) describes them.
       type: dict
 """
 

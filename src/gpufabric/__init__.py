@@ -1,4 +1,4 @@
-"""Take GPU nodes to a communication stack that is proven to work. See docs/python.md."""
+"""Take GPU nodes to a communication stack that is proven to work. See docs/reference/python.md."""
 
 from ._api import apply, bundle, fabric, plan, rollback, uninstall, verify
 from ._errors import Cancelled, Error, InventoryError, RunError, SettingError, StartError, TimedOut

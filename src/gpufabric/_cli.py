@@ -1,4 +1,4 @@
-"""The command gpufabric. See docs/command.md."""
+"""The command gpufabric. See docs/reference/command.md."""
 
 from __future__ import annotations
 

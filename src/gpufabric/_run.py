@@ -36,7 +36,7 @@ STOPPED = "Its processes here have ended; a step that a node had begun may still
 
 
 class Options(TypedDict, total=False):
-    """The keyword arguments of every call. See docs/python.md."""
+    """The keyword arguments of every call. See docs/reference/python.md."""
 
     limit: str | None
     user: str | None

@@ -1,4 +1,4 @@
-"""make bench and make bench-gpu. docs/performance.md has the method."""
+"""make bench and make bench-gpu. docs/reference/performance.md has the method."""
 
 import argparse
 import importlib

@@ -1,4 +1,4 @@
-"""Faults in a first run, most of them in dpkg. See docs/faults.md."""
+"""Faults in a first run, most of them in dpkg. See docs/contributing.md."""
 
 import pytest
 from support.lab.bundles import small_torch_index

@@ -1,4 +1,4 @@
-"""Faults in an upgrade of a working node, which each test leaves converged for the next. See docs/faults.md."""
+"""Faults in an upgrade of a working node, which each test leaves converged for the next. See docs/contributing.md."""
 
 import pytest
 from support.lab.faults import PAYLOAD, PREFIX, Victim, dice

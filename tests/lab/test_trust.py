@@ -1,4 +1,4 @@
-"""Tokens reach no log, root runs nothing of a user's, and a node's output is data. See docs/trust.md."""
+"""Tokens reach no log, root runs nothing of a user's, and a node's output is data. See docs/limits-and-trust.md."""
 
 import contextlib
 import hashlib

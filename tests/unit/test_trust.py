@@ -1,4 +1,4 @@
-"""See docs/trust.md. tests/lab/test_trust.py has the same rules on nodes, and every garbled answer."""
+"""See docs/limits-and-trust.md. tests/lab/test_trust.py has the same rules on nodes, and every garbled answer."""
 
 import ast
 import os

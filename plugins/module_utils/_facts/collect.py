@@ -1,4 +1,4 @@
-"""Everything that is observed of a node. docs/facts.md describes each fact."""
+"""Everything that is observed of a node. docs/reference/facts.md describes each fact."""
 
 from __future__ import annotations
 

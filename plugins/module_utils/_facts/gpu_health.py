@@ -1,4 +1,4 @@
-"""The state of the GPUs and of what joins them. docs/facts-gpu.md describes it."""
+"""The state of the GPUs and of what joins them. docs/reference/facts.md describes it."""
 
 from __future__ import annotations
 

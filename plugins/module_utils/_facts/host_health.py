@@ -1,4 +1,4 @@
-"""The state of the kernel, the RDMA software and the libraries around the GPUs. docs/facts-host.md describes it."""
+"""The state of the kernel, the RDMA software and the libraries around the GPUs. See docs/reference/facts.md."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ options:
     type: str
     required: true
   evidence:
-    description: What must hold on the node, as C(docs/design.md) lists it.
+    description: What must hold on the node, as C(docs/reference/formats.md) lists it.
     type: dict
     required: true
   commits:

@@ -1,4 +1,4 @@
-"""A node to strike, the means to strike it at an exact point, and what must hold afterwards. See docs/faults.md."""
+"""A node to strike, the means to do so at an exact point, and what must hold afterwards. See docs/contributing.md."""
 
 import contextlib
 import hashlib

@@ -1,4 +1,4 @@
-"""Throwaway nodes on a closed network. See docs/lab.md."""
+"""Throwaway nodes on a closed network. See docs/reference/lab.md."""
 
 import json
 import re
