@@ -2,59 +2,63 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from .._base.files import read_json
-from .._build.store import local_store
-
-HISTORY = ("previous", "undone")
-ARTIFACT = re.compile(r"[a-z_]+-[0-9a-f]{20}")
-_MAY_LINK_NVSHMEM = ("deepep", "pplx")
+from . import released
+from .records import BuiltFor, Generation, Receipt
 
 
-def receipt_path(prefix: str, component: str) -> Path:
-    return Path(prefix, "receipts", f"{component}.json")
+class Linked(NamedTuple):
+    """The version of another component that one was built for. None is no constraint."""
+
+    version: str | None
+    folder: str | None
 
 
-def stored_receipts(prefix: str) -> dict[str, dict[str, Any]]:
-    """Without the damaged ones."""
-    found = {path.stem: read_json(path) or {} for path in sorted(Path(prefix, "receipts").glob("*.json"))}
-    return {name: one for name, one in found.items() if isinstance(one.get("evidence"), dict) and "digest" in one}
+def alone(receipt: Receipt) -> Generation:
+    """Without its history."""
+    copy = receipt.copy()
+    copy.pop("previous", None)
+    copy.pop("undone", None)
+    return copy
 
 
-def alone(receipt: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in receipt.items() if key not in HISTORY}
+def generations(receipt: Receipt) -> list[Generation]:
+    return [one for one in (receipt, receipt.get("previous"), receipt.get("undone")) if one]
 
 
-def generations(receipt: dict[str, Any]) -> list[dict[str, Any]]:
-    return [receipt, *(receipt[key] for key in HISTORY if key in receipt)]
-
-
-def releases(receipt: dict[str, Any]) -> list[Path]:
+def releases(receipt: Generation) -> list[Path]:
     return [Path(path) for path in receipt["evidence"].get("releases", ())]
 
 
-def installed_from(component: str, receipt: dict[str, Any]) -> str | None:
-    """What tells this version from another: its folder, or GDRCopy's artifact. None where there are no versions."""
-    texts = receipt["evidence"].get("texts", {}).values() if component == "gdrcopy" else ()
-    return next((str(name).strip() for name in (*releases(receipt), *texts)), None)
+def artifact(component: str, receipt: Generation) -> str | None:
+    return receipt["artifact"] if "artifact" in receipt else released.artifact(component, receipt)
 
 
-def artifact_of(folder: str) -> str:
-    """A wheel's release is named after its artifact."""
-    found = ARTIFACT.match(Path(folder).name)
-    return found[0] if found else ""
+def installed_from(component: str, receipt: Generation) -> str | None:
+    """What tells this version from another: its folder, or else its artifact. None where there are no versions."""
+    return next(map(str, releases(receipt)), None) or artifact(component, receipt)
 
 
-def built_for(prefix: str, component: str, receipt: dict[str, Any]) -> dict[str, Any] | None:
-    """The `torch`, `nvshmem` version and `nvshmem_path` that a version is tied to. None when that is not known."""
-    if "built_for" in receipt:
-        return dict(receipt["built_for"])
-    # A receipt from before that key. The build's inputs may tell.
-    record = local_store(prefix).record(artifact_of(installed_from(component, receipt) or "")) or {}
-    platform = record.get("inputs", {}).get("platform") or {}
-    if not platform and component in _MAY_LINK_NVSHMEM:
-        return None
-    return {"torch": (platform.get("python") or [None, None])[1], "nvshmem_path": platform.get("nvshmem")}
+def torch_of(prefix: str, component: str, receipt: Generation) -> str | None:
+    return (_built_for(prefix, component, receipt) or {}).get("torch")
+
+
+def linked(prefix: str, component: str, receipt: Generation) -> dict[str, Linked | None]:
+    """By component. None for one that it may link, at a version that is not known."""
+    built_for = _built_for(prefix, component, receipt)
+    if built_for is None:
+        return dict.fromkeys(released.MAY_BE_LINKED)
+    names = {key[: -len("_path")] if key.endswith("_path") else key for key, value in built_for.items() if value}
+    return {name: Linked(built_for.get(name), built_for.get(f"{name}_path")) for name in sorted(names - {"torch"})}
+
+
+def needs(prefix: str, component: str, receipt: Generation) -> list[str]:
+    if "needs" in receipt:
+        return receipt["needs"]
+    return released.needs(component, list(linked(prefix, component, receipt)))
+
+
+def _built_for(prefix: str, component: str, receipt: Generation) -> BuiltFor | None:
+    return receipt["built_for"] if "built_for" in receipt else released.built_for(prefix, component, receipt)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable, Literal, TypedDict
 
 from .._base.as_user import as_user
 from .._base.files import locked, remove
@@ -16,30 +16,46 @@ from .._runtime.changes import Changes
 from .._runtime.context import Context
 
 SCRATCH = (".stage", ".replaced", ".current.new", ".previous.new", ".lock")
+State = Literal["current", "applied", "pending", "deferred", "left_out", "refused", "failed"]
+
+
+class ComponentOutcome(TypedDict):
+    state: State
+    version: str | None  # that a rollback goes to
+    installed: str | None
+    reason: str
+
+
+class Diff(TypedDict):
+    before_header: str
+    after_header: str
+    before: str
+    after: str
 
 
 class Outcome(Changes):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.components: dict[str, dict[str, Any]] = {}
+        self.components: dict[str, ComponentOutcome] = {}
         self.findings: list[FindingRecord] = []
         self.kept: dict[str, str] = {}  # what stays, and why
         self.gone: set[str] = set()
 
     @property
+    def diffs(self) -> list[Diff]:
+        return self._diffs
+
+    @property
     def count(self) -> int:
         return len(self._diffs)
 
-    def settle(self, name: str, state: str, reason: str, installed: Any, version: Any = None) -> None:
+    def settle(self, name: str, state: State, reason: str, installed: str | None, version: str | None = None) -> None:
         state = "pending" if state == "applied" and self.context.check_mode else state
         self.components[name] = {"state": state, "version": version, "installed": installed, "reason": reason}
 
-    def set_back(self, name: str, problem: Problem, installed: Any, state: str = "failed") -> None:
+    def fail(self, name: str, problem: Problem, installed: str | None, state: State = "failed") -> None:
         self.findings.append(problem.finding.record())
         self.settle(name, "deferred" if problem.finding.id == "deferred" else state, str(problem), installed)
-
-    def include(self, result: dict[str, Any]) -> None:
-        self._diffs += result["diff"]
 
     def discard(self, *paths: Path) -> None:
         for path in paths:
@@ -65,20 +81,17 @@ class Outcome(Changes):
     def as_owner(self, path: Path, work: Callable[[Outcome], None]) -> None:
         """Do the work as the user whose path that is."""
 
-        def apart() -> dict[str, Any]:
+        def apart() -> tuple[list[Diff], dict[str, str]]:
             theirs = Outcome(self.context)
             work(theirs)
-            return theirs.result()
+            return theirs.diffs, theirs.kept
 
-        result = as_user(controlling_user(str(path)), apart)
-        self.include(result)
-        self.kept.update(result["kept"])
+        diffs, kept = as_user(controlling_user(str(path)), apart)
+        self._diffs += diffs
+        self.kept.update(kept)
 
     def hold(self, stack: contextlib.ExitStack, *names: str) -> None:
         """Keep other runs out of these folders of the prefix."""
         for folder in (Path(self.context.prefix, name) for name in names):
             if not self.context.check_mode and (folder / ".lock").exists():
                 stack.enter_context(locked(folder, self.context.lock_timeout))
-
-    def result(self, **more: Any) -> dict[str, Any]:
-        return super().result(components=self.components, findings=self.findings, kept=self.kept, **more)

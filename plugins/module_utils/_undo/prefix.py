@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from pathlib import Path
 
 from .._base.files import try_lock
 from .._base.release import MANIFEST
-from .._receipts.history import ARTIFACT
 from .outcome import SCRATCH, Outcome
+
+_ARTIFACT = re.compile(r"[a-z][a-z0-9_]*-[0-9a-f]{20}")  # also a bundle's item
 
 
 def releases_in(home: Path) -> list[Path]:
@@ -34,7 +36,7 @@ def build_products(prefix: str, build_dir: str, component: str) -> dict[str, lis
     for folder in (Path(prefix, "artifacts"), Path(prefix, "logs"), Path(build_dir)):
         for path in sorted(folder.glob(f"{component}-*")):
             name = path.name.partition(".")[0]
-            if ARTIFACT.fullmatch(name):
+            if _ARTIFACT.fullmatch(name):
                 found[name].append(path)
     return {name: paths for name, paths in found.items() if not is_building(Path(build_dir, name))}
 
@@ -55,8 +57,8 @@ def sweep(outcome: Outcome, build_dir: str) -> None:
     prefix = Path(outcome.context.prefix)
     outcome.discard(*(path for folder in (".", "uv", "artifacts") for path in prefix.glob(f"{folder}/.scratch-*+*")))
     remove_releases(outcome, prefix / "uv")
-    bundled = [path for path in prefix.glob("bundle/*") if ARTIFACT.match(path.name) or path.name in SCRATCH]
-    notes = ("logs/gdrdrv-make.log", "deferred.json", "artifacts/.lock", *SCRATCH)
+    bundled = [path for path in prefix.glob("bundle/*") if _ARTIFACT.match(path.name) or path.name in SCRATCH]
+    notes = ("deferred.json", "artifacts/.lock", *SCRATCH)
     outcome.discard(*bundled, *(prefix / name for name in notes))
     folders = [prefix / name for name in ("artifacts", "logs", "bundle", "libexec", "receipts")]
     outcome.tidy(*folders, *([Path(build_dir)] if Path(build_dir) == prefix / "build" else []))

@@ -34,7 +34,10 @@ options:
     type: dict
     default: {}
   ties:
-    description: The components that it C(needs), and the torch and NVSHMEM that it was C(built_for).
+    description:
+      - What a rollback, an uninstall and later plans go by. A receipt is not rewritten only to add this.
+      - The components that it C(needs), the torch and the libraries that it was C(built_for), its C(kind) of install,
+        the name of its C(artifact), and its C(inputs) with secrets masked.
     type: dict
   ledger:
     description: The environment that M(gpufabric.stack.internal.python_ledger) looked at, to record what is new.

@@ -42,6 +42,7 @@ class Component:
     changes_system = False
     compiles = False
     fleet_wide = False  # one thing for all nodes, which no batch or slice can have alone
+    joins_environment = False  # registers the node as a user of a shared environment, until it is uninstalled
     loads: tuple[str, ...] = ()  # components that jobs need beside it, though the plan does not
     observes: object = None  # the record that its observer on the node gives
     probes: object = None  # the record that its probe gives

@@ -7,6 +7,7 @@ from typing import TypedDict
 
 from ...module_utils._base.finding import FindingRecord
 from ...module_utils._operations.bundle.records import Delivery
+from ...module_utils._operations.undo.records import PruneRequest
 from ...module_utils._python.records import Interpreter
 from ...module_utils._receipts.records import Evidence, Provenance
 from .artifact_task import ArtifactTask, SupplyTask
@@ -50,7 +51,7 @@ class Instructions(ContextSettings):
     planned: list[str]
     supplies: dict[str, list[SupplyTask]]
     rollbacks_undone: list[str]
-    pruning: dict[str, Mapping[str, object]]
+    pruning: dict[str, PruneRequest]
     probes: ProbeRequest | None
     bundle_faults: list[FindingRecord]
 

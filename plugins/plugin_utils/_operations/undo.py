@@ -5,45 +5,80 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Literal, TypedDict, TypeVar, cast
 
-from ...module_utils._base.finding import LONGEST_TEXT, Finding, garbled, has_error
-from ...module_utils._operations.undo.uninstall import WHEELS
+from ...module_utils._base.finding import LONGEST_TEXT, Failure, Finding, garbled, has_error
+from ...module_utils._operations.undo.records import PlaceAnswer, Traits, UndoAnswer, UndoRequest
 from ...module_utils._runtime.context import deferral
+from ...module_utils._undo.outcome import Diff
 from .._components.registry import COMPONENTS
 from .._config.settings import words
+from .._model.component import Component
 from .._model.history import Inspection
-from .._model.node import Node, Scope
+from .._model.node import Scope
 from .._model.plan import NodePlan
-from .._model.validation import GARBLED
+from .._model.report import ComponentEntry
+from .._model.validation import Malformed, validated
 from .._planning.instructions import local_request
 from .._planning.shared_env import MOST_OBSTACLES
 from .._planning.targets import node_of
 from .._store.resolver import Resolver
+from .._store.state import HostState
 
-_IN_ENVIRONMENT = {"python_env", "extras", *WHEELS}
-_STATES = ("current", "applied", "pending", "deferred", "left_out", "refused", "failed")
+_Answer = TypeVar("_Answer")
+_LONGEST_VERSION = 400
 _NOT_LOADED = "the previous versions' files were checked, and no kernel was run (verify.yml probes the node)"
 
 
-@dataclass
-class Answer:
-    """What a node says of its preview or its work, as checked text."""
+class Turn(TypedDict):
+    """When a node may change. One node changes a shared environment in turn 1. In turn 2 the others find it done."""
 
-    components: dict[str, dict[str, Any]] = field(default_factory=dict)
+    number: int | None
+    obstacles: list[str]  # what defers it
+    leave: dict[str, str]  # shared environments that it must not change, with the reason
+
+
+class Progress(TypedDict):
+    """What the tasks of a run keep of one node."""
+
+    request: UndoRequest
+    answer: UndoAnswer | Failure  # to the preview, and then to the work
+    turn: Turn
+
+
+@dataclass
+class Result:
+    """A node's answer, with its host and its container taken together."""
+
+    components: dict[str, ComponentEntry] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    diff: list[dict[str, str]] = field(default_factory=list)
+    diff: list[Diff] = field(default_factory=list)
     busy: list[str] = field(default_factory=list)
     shared: dict[str, tuple[str, list[str]]] = field(default_factory=dict)  # by identity: its path, and its users
 
     @property
     def writes_environment(self) -> bool:
-        return any(entry["state"] == "pending" for name, entry in self.components.items() if name in _IN_ENVIRONMENT)
+        pending = (COMPONENTS[name] for name, entry in self.components.items() if entry["state"] == "pending")
+        return any(one.scope is Scope.ENVIRONMENT and one.install != "prefix" for one in pending)
+
+    @property
+    def is_held_back(self) -> bool:
+        return any(finding.status in ("failed", "deferred") for finding in self.findings)
 
 
-def undo_request(operation: str, name: str, observed: Mapping[str, Any]) -> dict[str, Any]:
-    node = _node(name, observed)
+def progress_of(state: HostState) -> Progress | None:
+    """None for a node that could not be read."""
+    return cast(Progress, state.read("undo")) or None
+
+
+def no_turn() -> Turn:
+    return {"number": None, "obstacles": [], "leave": {}}
+
+
+def undo_request(operation: Literal["rollback", "uninstall"], name: str, inspection: Inspection) -> UndoRequest:
+    node = node_of(name, inspection, Resolver())
     settings, python = node.settings, node.facts["python"]
+    torch = python["torch"]["version"] if python and python["torch"] else None
     asked, skipped = set(words(settings["gpufabric_components"])), set(words(settings["gpufabric_skip"]))
     everything = operation == "uninstall" and "auto" in asked
     return {
@@ -51,58 +86,78 @@ def undo_request(operation: str, name: str, observed: Mapping[str, Any]) -> dict
         "operation": operation,
         "components": [name for name in COMPONENTS if (everything or name in asked) and name not in skipped],
         "everything": everything and not skipped,
-        "python_level": [name for name, component in COMPONENTS.items() if component.scope is Scope.ENVIRONMENT],
-        "python": python
-        and {"site_packages": python["site_packages"], "torch": (python["torch"] or {}).get("version")},
+        "traits": {name: _traits(component) for name, component in COMPONENTS.items()},
+        "python": {"site_packages": python["site_packages"], "torch": torch} if python else None,
         "node_name": node.registered_name,
         "keep_packages": settings["gpufabric_keep_packages"],
+        "leave": {},
+        "cached": [],
     }
 
 
-def read_reply(request: Mapping[str, Any], reply: Mapping[str, Any]) -> Answer:
+def _traits(component: Component) -> Traits:
+    return {
+        "install": component.install,
+        "in_container": component.scope is Scope.ENVIRONMENT,
+        "changes_system": component.changes_system,
+        "loads": list(component.loads),
+    }
+
+
+def checked_answer(record: type[_Answer], reply: Mapping[str, object]) -> _Answer | Failure:
+    """reply is what the action got of the module undo or prune. The module's own answer may be a failure too."""
+    answer = reply.get("answer", reply)
     try:
-        if finding := reply.get("finding") or reply["answer"].get("finding"):
-            return Answer(findings=[Finding.from_node(finding)])
-        answer, places, busy = Answer(), reply["answer"]["places"], reply["answer"]["busy"]
-        for place in places:
-            _read_place(answer, place)
-        if busy and busy["state"] is not False and not request["context"]["allow_busy"]:
-            answer.busy = [*map(str, busy["reasons"])] or ["it may be busy"]
-        if request["operation"] == "rollback" and not request["components"]:
-            offered = "\n".join(str(line) for place in places for line in place["candidates"])[:LONGEST_TEXT]
-            summary, remedy = "no component was named to roll back", "Name them in gpufabric_components."
-            answer.findings.append(Finding("nothing_named", "error", summary, offered or "none can be", remedy))
-    except GARBLED as error:
-        return Answer(findings=[garbled(error)])
-    return answer
+        if isinstance(answer, dict) and "finding" in answer:
+            return validated(Failure, answer)
+        return validated(record, answer)
+    except Malformed as fault:
+        return {"finding": garbled(fault).record()}
 
 
-def _read_place(answer: Answer, place: Mapping[str, Any]) -> None:
+def result_of(progress: Progress) -> Result:
+    request, answer, result = progress["request"], progress["answer"], Result()
+    if "finding" in answer:
+        return Result(findings=[Finding.from_node(cast(Failure, answer)["finding"])])
+    for place in answer["places"]:
+        _add_place(result, place)
+    if answer["busy"] and answer["busy"]["state"] is not False and not request["context"]["allow_busy"]:
+        result.busy = answer["busy"]["reasons"] or ["it may be busy"]
+    if request["operation"] == "rollback" and not request["components"]:
+        offered = "\n".join(line for place in answer["places"] for line in place["candidates"])[:LONGEST_TEXT]
+        summary, remedy = "no component was named to roll back", "Name them in gpufabric_components."
+        result.findings.append(Finding("nothing_named", "error", summary, offered or "none can be", remedy))
+    return result
+
+
+def _add_place(result: Result, place: PlaceAnswer) -> None:
     for name in (name for name in COMPONENTS if name in place["components"]):
         entry = place["components"][name]
-        texts = {key: entry[key] if entry[key] is None else str(entry[key])[:400] for key in ("version", "installed")}
-        answer.components[name] = {
-            "state": _STATES[_STATES.index(entry["state"])],
-            "reason": str(entry["reason"]),
-            **texts,
+        result.components[name] = {
+            "state": entry["state"],
+            "reason": entry["reason"],
+            "version": entry["version"] and entry["version"][:_LONGEST_VERSION],
+            "installed": entry["installed"] and entry["installed"][:_LONGEST_VERSION],
         }
-    answer.findings += map(Finding.from_node, place["findings"])
+    result.findings += map(Finding.from_node, place["findings"])
     if place["kept"]:
         kept = "\n".join(f"{what}: {why}" for what, why in sorted(place["kept"].items()))[:LONGEST_TEXT]
-        answer.findings.append(Finding("kept", "info", "some things are kept", kept, "Remove them if you wish."))
-    sides = ("before_header", "after_header", "before", "after")
-    answer.diff += ({key: str(diff[key]) for key in sides} for diff in place["diff"])
-    for site, (identity, users) in place["shared"].items():
-        answer.shared[str(identity)] = (site, [*map(str, users)])
+        result.findings.append(Finding("kept", "info", "some things are kept", kept, "Remove them if you wish."))
+    result.diff += (  # only these keys, since Ansible acts on others
+        Diff(
+            before_header=one["before_header"],
+            after_header=one["after_header"],
+            before=one["before"],
+            after=one["after"],
+        )
+        for one in place["diff"]
+    )
+    result.shared.update({identity: (site, users) for site, (identity, users) in place["shared"].items()})
 
 
-def schedule(requests: Mapping[str, Mapping[str, Any]], previews: Mapping[str, Answer]) -> dict[str, dict[str, Any]]:
-    """Each node's `turn`, or the `obstacles` that defer it; and the shared environments that it must `leave` alone.
-
-    One node changes a shared environment in the first turn. The others then find it done.
-    """
-    orders: dict[str, dict[str, Any]] = {
-        name: {"turn": 1 if preview.diff else None, "obstacles": list(preview.busy), "leave": {}}
+def schedule(requests: Mapping[str, UndoRequest], previews: Mapping[str, Result]) -> dict[str, Turn]:
+    turns = {
+        name: Turn(number=1 if preview.diff else None, obstacles=list(preview.busy), leave={})
         for name, preview in previews.items()
     }
     groups = defaultdict(list)
@@ -110,60 +165,49 @@ def schedule(requests: Mapping[str, Mapping[str, Any]], previews: Mapping[str, A
         for identity in preview.shared:
             groups[identity].append(name)
     for identity, group in groups.items():
-        _share(identity, group, requests, previews, orders)
-    for name, order in orders.items():
-        order["obstacles"] = order["obstacles"] if order["turn"] and not has_error(previews[name].findings) else []
-        order["turn"] = None if order["obstacles"] or _is_held(previews[name]) else order["turn"]
-    return orders
-
-
-def _is_held(preview: Answer) -> bool:
-    return any(finding.status in ("failed", "deferred") for finding in preview.findings)
+        _share(identity, group, requests, previews, turns)
+    for name, turn in turns.items():
+        turn["obstacles"] = turn["obstacles"] if turn["number"] and not has_error(previews[name].findings) else []
+        turn["number"] = None if turn["obstacles"] or previews[name].is_held_back else turn["number"]
+    return turns
 
 
 def _share(
     identity: str,
     group: list[str],
-    requests: Mapping[str, Mapping[str, Any]],
-    previews: Mapping[str, Answer],
-    orders: dict[str, dict[str, Any]],
+    requests: Mapping[str, UndoRequest],
+    previews: Mapping[str, Result],
+    turns: dict[str, Turn],
 ) -> None:
     writers = [name for name in group if previews[name].writes_environment]
     registered = {user for name in group for user in previews[name].shared[identity][1]}
     absent = sorted(registered - {requests[name]["node_name"] for name in group})[:MOST_OBSTACLES]
-    unready = [name for name in group if previews[name].busy or _is_held(previews[name])][:MOST_OBSTACLES]
+    unready = [name for name in group if previews[name].busy or previews[name].is_held_back][:MOST_OBSTACLES]
     for name in writers:
-        request, order = requests[name], orders[name]
-        order["turn"] = order["turn"] if name == writers[0] else 2
-        if absent and request["operation"] == "uninstall" and "python_env" in request["components"]:
-            order["leave"][previews[name].shared[identity][0]] = f"{', '.join(absent)} still use it"
+        request, turn = requests[name], turns[name]
+        turn["number"] = turn["number"] if name == writers[0] else 2
+        gives_it_up = any(COMPONENTS[component].joins_environment for component in request["components"])
+        if absent and request["operation"] == "uninstall" and gives_it_up:
+            turn["leave"][previews[name].shared[identity][0]] = f"{', '.join(absent)} still use it"
             continue
-        order["obstacles"] += (f"{other} shares the environment and is busy or refused" for other in unready)
+        turn["obstacles"] += (f"{other} shares the environment and is busy or refused" for other in unready)
         if not request["context"]["allow_busy"]:
-            order["obstacles"] += (f"{other} shares the environment and is not in this run" for other in absent)
+            turn["obstacles"] += (f"{other} shares the environment and is not in this run" for other in absent)
 
 
-def conclusion(name: str, observed: Mapping[str, Any], record: Mapping[str, Any]) -> NodePlan:
-    """record has the node's `request`, its last `reply` and its `obstacles`."""
+def conclusion(name: str, inspection: Inspection | Failure, progress: Progress | None) -> NodePlan:
     plan = NodePlan()
-    if "reply" in record:
-        operation, answer = record["request"].get("operation"), read_reply(record["request"], record["reply"])
-        plan.findings, plan.entry["components"] = answer.findings, answer.components
-        if record.get("obstacles"):
-            plan.findings = [deferral(f"the {operation}", record["obstacles"]).finding._replace(severity="warning")]
-            for entry in (entry for entry in answer.components.values() if entry["state"] == "pending"):
+    if progress:
+        operation, result = progress["request"]["operation"], result_of(progress)
+        plan.findings, plan.entry["components"] = result.findings, result.components
+        if obstacles := progress["turn"]["obstacles"]:
+            plan.findings = [deferral(f"the {operation}", obstacles).finding._replace(severity="warning")]
+            for entry in (entry for entry in result.components.values() if entry["state"] == "pending"):
                 entry["state"] = "deferred"
-        if operation == "rollback" and any(entry["state"] == "applied" for entry in answer.components.values()):
+        if operation == "rollback" and any(entry["state"] == "applied" for entry in result.components.values()):
             plan.entry["not_tested"] = [_NOT_LOADED]
-    try:
-        if observed.get("finding"):
-            plan.findings.append(Finding.from_node(observed["finding"]))
-        else:
-            plan.entry["facts"] = dict(_node(name, observed).facts)
-    except GARBLED as error:
-        plan.findings.append(garbled(error))
+    if "finding" in inspection:
+        plan.findings.append(Finding.from_node(inspection["finding"]))
+    else:
+        plan.entry["facts"] = node_of(name, inspection, Resolver()).facts
     return plan
-
-
-def _node(name: str, observed: Mapping[str, Any]) -> Node:
-    return node_of(name, cast(Inspection, observed), Resolver())

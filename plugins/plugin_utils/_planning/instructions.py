@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
 
 from ...module_utils._base.secrets import MASK
 from ...module_utils._build.store import local_store
 from ...module_utils._facts.records import Facts
+from ...module_utils._operations.undo.records import LocalRequest, PruneRequest
 from .._components.registry import COMPONENTS
 from .._config.settings import Settings, context_options
 from .._model.artifact_task import ArtifactTask, SupplyTask
@@ -94,19 +94,24 @@ def artifact_task(target: Target, artifact: Artifact, resolver: Resolver) -> Art
     }
 
 
-def local_request(settings: Settings, scope: Scope = Scope.ENVIRONMENT) -> dict[str, Any]:
+def local_request(settings: Settings, scope: Scope = Scope.ENVIRONMENT) -> LocalRequest:
     """For work that fetches nothing, so no address goes to the node."""
-    names = ("prefix", "allow_busy", "manage_system", "lock_timeout", "container", "container_engine")
-    on_host = {"container": None} if scope is Scope.HOST else {}
     return {
-        "context": {**{name: settings[f"gpufabric_{name}"] for name in names}, **on_host},
+        "context": {
+            "prefix": settings["gpufabric_prefix"],
+            "allow_busy": settings["gpufabric_allow_busy"],
+            "manage_system": settings["gpufabric_manage_system"],
+            "lock_timeout": settings["gpufabric_lock_timeout"],
+            "container": None if scope is Scope.HOST else settings["gpufabric_container"],
+            "container_engine": settings["gpufabric_container_engine"],
+        },
         "build_dir": settings["gpufabric_build_dir"] or f"{settings['gpufabric_prefix']}/build",
     }
 
 
-def _pruning(plan: NodePlan, node: Node) -> dict[str, Mapping[str, object]]:
+def _pruning(plan: NodePlan, node: Node) -> dict[str, PruneRequest]:
     """Only where work is done anyway, and an earlier version is there."""
-    requests: dict[str, Mapping[str, object]] = {}
+    requests: dict[str, PruneRequest] = {}
     runnable, environment = plan.runnable, node.environment
     # In a shared environment, only a run that has found all its users idle.
     others_idle = not (environment.sharing and node.settings["gpufabric_allow_busy"])

@@ -16,13 +16,23 @@ from ..._python.layout import FOLDER
 from ..._python.ledger import read_ledger, save_ledger
 from ..._undo.outcome import Outcome
 from ..._undo.prefix import releases_in
+from ..._undo.removal import Removal
+from ..._undo.remover import Remover
 from ..._uv.client import Uv
 from .records import COMMIT_NOTE, file_record, installed_packages, package_record
 
 _BUILD_LEFTOVER = re.compile(r"(\?\?|!!) (build/|(.*/)?(__pycache__|[^/]+\.egg-info)/)")
 
 
-def remove_extra_files(outcome: Outcome) -> None:
+class ExtrasRemover(Remover):
+    def remove(self, removal: Removal) -> None:
+        _remove_files(removal.outcome)
+        staying: dict[str, str] = {}  # Python packages, with the reason
+        for site in removal.own_sites:
+            _remove_packages(removal.outcome, site, staying)
+
+
+def _remove_files(outcome: Outcome) -> None:
     folder = Path(outcome.context.prefix, "extras")
     if (folder / ".lock").exists():
         first_run = (folder / ".lock").stat().st_mtime_ns
@@ -52,19 +62,20 @@ def _set_aside(path: Path) -> list[Path]:
     return sorted(found, key=lambda one: (len(one.name), one.name))
 
 
-def remove_extra_packages(outcome: Outcome, site: Path) -> None:
+def _remove_packages(outcome: Outcome, site: Path, staying: dict[str, str]) -> None:
     ledger = read_ledger(outcome.context.prefix)
     uid, entry = controlling_user(str(site)), ledger.get(str(site), {})
     python = {"site_packages": str(site), "uid": uid, "executable": entry.get("executable")}
     items, added = package_record(python).items.values(), set(entry.get("added", {}).get("extras", ()))
-    for item in (item for item in items if "name" in item and item["name"] not in added):
-        outcome.kept[f"the Python package {item['name']}"] = "gpufabric is not known to have added it"
-    gone = _uninstall(outcome, python, added) if added and Path(python["executable"]).exists() else set()
+    not_ours = (item["name"] for item in items if "name" in item and item["name"] not in added)
+    staying.update(dict.fromkeys(not_ours, "gpufabric is not known to have added it"))
+    gone = _uninstall(outcome, python, added, staying) if added and Path(python["executable"]).exists() else set()
+    outcome.kept.update({f"the Python package {name}": why for name, why in staying.items()})
     if gone and not outcome.context.check_mode:  # one that the user installs later is theirs
         entry["added"]["extras"] = sorted(added - gone)
         save_ledger(outcome.context.prefix, ledger)
     home = site / FOLDER / "extras"
-    in_use = {item["path"] for item in items if item.get("path") and item["name"] in _staying(outcome)}
+    in_use = {item["path"] for item in items if item.get("path") and item["name"] in staying}
     for path in sorted({Path(item["path"]) for item in items if item.get("path") and item["path"] not in in_use}):
         outcome.as_owner(path.parent, partial(_remove_checkouts, path))
 
@@ -75,11 +86,8 @@ def remove_extra_packages(outcome: Outcome, site: Path) -> None:
     outcome.as_owner(site, forget)
 
 
-def _staying(outcome: Outcome) -> set[str]:
-    return {what.rpartition(" ")[2] for what in outcome.kept if what.startswith("the Python package ")}
-
-
-def _uninstall(outcome: Outcome, python: dict[str, Any], added: set[str]) -> set[str]:
+def _uninstall(outcome: Outcome, python: dict[str, Any], added: set[str], staying: dict[str, str]) -> set[str]:
+    """Returns those that go. The others are put in staying, with the reason."""
     installed = installed_packages(python)
     going = added.intersection(installed)
     # The other components' packages are in use for as long as their .pth is, which check mode has not removed.
@@ -87,12 +95,12 @@ def _uninstall(outcome: Outcome, python: dict[str, Any], added: set[str]) -> set
     while unread:
         user = unread.pop()
         for name in {name for name, extras in installed[user]["requires"] if not extras} & going:
-            outcome.kept[f"the Python package {name}"] = f"{user} needs it"
+            staying[name] = f"{user} needs it"
             going.remove(name)
             unread.append(name)
     whole = [folder.name for folder in releases_in(Path(outcome.context.prefix, "uv")) if not damage(folder)]
     if going and not whole:
-        outcome.kept.update({f"the Python package {name}": "uv is gone from the prefix" for name in going})
+        staying.update(dict.fromkeys(going, "uv is gone from the prefix"))
         return set()
     if going and outcome.note(python["site_packages"], "".join(f"{name}\n" for name in sorted(going)), ""):
         arguments = ["pip", "uninstall", "--python", python["executable"], "--break-system-packages", "--", *going]

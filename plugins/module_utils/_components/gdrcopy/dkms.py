@@ -22,6 +22,7 @@ from ..._runtime.context import Context
 
 OVERRIDE = "/etc/dkms/gdrdrv.conf"
 FINDER = "nvidia-source"
+KEPT_LOG = "logs/gdrdrv-make.log"
 LONGEST_BUILD = 1800
 
 
@@ -78,7 +79,7 @@ def _build(context: Context, arguments: list[str], tree: Path) -> None:
         raise Problem("dkms_build_failed", "DKMS did not finish building gdrdrv", outcome.last_line, remedy)
     evidence = outcome.last_line
     for log in tree.glob("gdrdrv/*/build/make.log"):
-        kept = trusted_folder(context.prefix, "logs", "gdrdrv-make.log")
+        kept = trusted_folder(context.prefix, KEPT_LOG)
         kept.parent.mkdir(exist_ok=True)
         shutil.copyfile(log, kept)
         evidence = f"{first_error((read_text(log) or '').splitlines())}\nlog: {kept}"

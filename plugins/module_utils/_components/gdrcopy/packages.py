@@ -6,7 +6,6 @@ import contextlib
 import re
 import sys
 from pathlib import Path
-from typing import Any
 
 from ..._base.files import locked, read_text, trusted_folder, write_atomically
 from ..._base.problem import Problem
@@ -47,7 +46,7 @@ _LOAD_LIBRARY = "import ctypes; ctypes.CDLL('libgdrapi.so.2').gdr_open"
 _LOAD_REMEDY = "gdrdrv must be built against the sources of the loaded NVIDIA driver."
 
 
-def ensure_gdrcopy(context: Context, artifact: str, packages: list[str], reinstall: bool) -> dict[str, Any]:
+def ensure_gdrcopy(context: Context, artifact: str, packages: list[str], reinstall: bool) -> dict[str, object]:
     changes, marker = Changes(context), gdrcopy_marker(context.prefix)
     previous, with_module = (read_text(marker) or "").strip(), "gdrdrv-dkms" in packages
     whole = set(packages) <= set(installed_versions()) and not lost_files(packages)
@@ -90,7 +89,8 @@ def _debs(context: Context, artifact: str, packages: list[str], folder: Path) ->
     missing = [name for name in packages if name not in debs]
     if missing:
         evidence = f"it has {', '.join(sorted(debs)) or 'none'}"
-        raise Problem("package_missing", f"GDRCopy came without {', '.join(missing)}", evidence, "Check its source.")
+        remedy = "Set gdrcopy_version to a release whose packages/build-deb-packages.sh makes them."
+        raise Problem("package_missing", f"GDRCopy came without {', '.join(missing)}", evidence, remedy)
     return {name: debs[name] for name in packages}
 
 
@@ -141,7 +141,8 @@ def _prove(packages: list[str]) -> None:
     for summary, argv in checks.items():
         outcome = run(argv, uid=NOBODY)
         if outcome.rc != 0:
-            raise Problem("gdrcopy_unusable", summary, outcome.last_line, "Look in the kernel log.")
+            remedy = f"Run dmesg | grep gdrdrv and ls -l {gdrdrv_node.PATH} on the node to see why."
+            raise Problem("gdrcopy_unusable", summary, outcome.last_line, remedy)
     if "gdrcopy-tests" in packages:
         outcome = run(["gdrcopy_sanity"], timeout=600)
         require_sane(outcome.stdout + outcome.stderr)

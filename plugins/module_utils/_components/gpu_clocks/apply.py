@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import os
 import sys
-from typing import Any
 
 from ..._base.files import untrusted, why_untrusted
 from ..._base.isolate import IsolationError, isolated
 from ..._base.problem import Problem, explained_os_errors
 from ..._gpu import nvml
-from .decide import CLOCKS, DENIED, Action, Wish, actions, findings
-from .state import observe_clocks, save_records
+from .decide import CLOCKS, DENIED, ClockChange, Wish, actions, findings
+from .records import GpuClockState
+from .state import read_clocks, save_records
 
 TIMEOUT = 60
 _REFUSALS = {
@@ -21,20 +21,21 @@ _REFUSALS = {
     nvml.NVML_ERROR_FUNCTION_NOT_FOUND: "not supported",
     nvml.NVML_ERROR_DEPRECATED: "not supported",
 }
-_REMEDY = "Check the GPUs with nvidia-smi, and run again."
+_REMEDY = "Run nvidia-smi -q -d CLOCK on the node to see which GPU fails, and run again once it answers."
 
 
-def read_gpus(prefix: str) -> list[dict[str, Any]]:
+def read_gpus(prefix: str) -> list[GpuClockState]:
     reason = why_untrusted(prefix)
     if reason:
         raise untrusted(prefix, reason)
-    seen = observe_clocks(prefix, TIMEOUT)
-    if seen["error"]:
-        raise Problem("clocks_unreadable", "the GPUs' clocks could not be read", seen["error"], _REMEDY)
-    return seen["gpus"]
+    try:
+        return read_clocks(prefix, TIMEOUT)
+    except IsolationError as error:
+        summary = "the GPUs' clocks could not be read"
+        raise Problem("clocks_unreadable", summary, f"NVML: {error.reason}", _REMEDY) from error
 
 
-def set_clocks(prefix: str, wish: Wish, gpus: list[dict[str, Any]]) -> list[tuple[str, str, str]]:
+def set_clocks(prefix: str, wish: Wish, gpus: list[GpuClockState]) -> list[tuple[str, str, str]]:
     """Updates gpus, and returns each change as subject, before and after. A GPU that fails stops no other."""
     done, errors = [], []
     for gpu in gpus:
@@ -53,39 +54,41 @@ def set_clocks(prefix: str, wish: Wish, gpus: list[dict[str, Any]]) -> list[tupl
     return done
 
 
-def _set_gpu(wish: Wish, gpu: dict[str, Any]) -> list[tuple[str, str, str]]:
+def _set_gpu(wish: Wish, gpu: GpuClockState) -> list[tuple[str, str, str]]:
     if gpu["persistence"] and not wish.persistence:
         gpu["record"] = {name: tried for name, tried in gpu["record"].items() if name not in CLOCKS}
     todo = actions(wish, [gpu], retry_denied=True)
     refusals = isolated(lambda: call_setters(gpu["index"], todo), timeout=TIMEOUT) if todo else []
     done = []
-    for action, refusal in zip(todo, refusals):
+    for change, refusal in zip(todo, refusals):
         if not refusal:
-            done.append((action.subject, action.before, action.after))
-            if action.setting not in CLOCKS:
-                gpu[action.setting] = action.value
-        gpu["record"][action.setting] = {"value": action.value, "refusal": refusal}
+            done.append((change.subject, change.before, change.after))
+            if isinstance(change.value, bool):
+                gpu["persistence"] = change.value
+            elif isinstance(change.value, dict):
+                gpu["application"] = change.value
+        gpu["record"][change.setting] = {"value": change.value, "refusal": refusal}
     return done
 
 
-def call_setters(index: int, todo: list[Action]) -> list[str | None]:
+def call_setters(index: int, todo: list[ClockChange]) -> list[str | None]:
     library = nvml.Nvml()
-    return [_call_setter(library, index, action) for action in todo]
+    return [_call_setter(library, index, change) for change in todo]
 
 
-def _call_setter(library: nvml.Nvml, index: int, action: Action) -> str | None:
+def _call_setter(library: nvml.Nvml, index: int, change: ClockChange) -> str | None:
     """The refusal, if any. What can be read is read back: a call that has no effect may still succeed."""
-    device = library.device(index)
+    device, value = library.device(index), change.value
     try:
-        if action.setting in CLOCKS:
-            library.lock_clock(device, action.setting, action.value)
-            return None
-        if action.setting == "persistence":
-            library.set_persistence(device, action.value)
+        if isinstance(value, bool):
+            library.set_persistence(device, value)
             device = library.device(index)  # on GH200 and GB200, turning it off ends the handle
-            return None if library.persistence(device) == action.value else "ignored"
-        library.set_application_clocks(device, action.value)
-        return None if library.application_clocks(device) == action.value else "ignored"
+            return None if library.persistence(device) == value else "ignored"
+        if isinstance(value, dict):
+            library.set_application_clocks(device, value)
+            return None if library.application_clocks(device) == value else "ignored"
+        library.lock_clock(device, change.setting, value)
+        return None
     except nvml.NvmlError as error:
         if error.code not in _REFUSALS:
             raise

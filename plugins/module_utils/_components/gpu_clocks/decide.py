@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Iterator, NamedTuple
+from typing import Iterator, NamedTuple
 
+from ..._base.finding import FindingRecord, Severity
 from ..._base.problem import Problem
+from .records import GpuClockState, Value
 
 CLOCKS = ("graphics", "memory")
 DENIED = "no permission"
@@ -19,10 +21,10 @@ class Wish(NamedTuple):
     memory: str
 
 
-class Action(NamedTuple):
-    gpu: dict[str, Any]
+class ClockChange(NamedTuple):
+    gpu: GpuClockState
     setting: str  # persistence, graphics or memory (the locks), or application
-    value: Any  # None lifts a lock
+    value: Value  # None lifts a lock
 
     @property
     def subject(self) -> str:
@@ -31,13 +33,18 @@ class Action(NamedTuple):
     @property
     def before(self) -> str:
         if self.setting not in CLOCKS:
-            return _spell(self.gpu[self.setting])
+            return _spell(reported(self.gpu, self.setting))
         tried = self.gpu["record"].get(self.setting)
         return _spell(tried["value"]) if tried and not tried["refusal"] else "not known"
 
     @property
     def after(self) -> str:
         return _spell(self.value)
+
+
+def reported(gpu: GpuClockState, setting: str) -> Value:
+    """Of the settings that the driver reports, which the locks are not."""
+    return gpu["persistence"] if setting == "persistence" else gpu["application"]
 
 
 def parse_clock(name: str, value: object) -> str:
@@ -47,9 +54,9 @@ def parse_clock(name: str, value: object) -> str:
     return found[1] or found[2]
 
 
-def actions(wish: Wish, gpus: list[dict[str, Any]], retry_denied: bool = False) -> list[Action]:
+def actions(wish: Wish, gpus: list[GpuClockState], retry_denied: bool = False) -> list[ClockChange]:
     return [
-        Action(gpu, setting, value)
+        ClockChange(gpu, setting, value)
         for gpu in gpus
         for setting, value in _targets(wish, gpu).items()
         if not _holds(gpu, setting, value)
@@ -57,9 +64,9 @@ def actions(wish: Wish, gpus: list[dict[str, Any]], retry_denied: bool = False) 
     ]
 
 
-def findings(wish: Wish, gpus: list[dict[str, Any]]) -> list[dict[str, str]]:
+def findings(wish: Wish, gpus: list[GpuClockState]) -> list[FindingRecord]:
     """What stays unset. GPUs with the same reason share a finding."""
-    groups: dict[tuple[str, ...], list[str]] = {}
+    groups: dict[tuple[str, Severity, str, str], list[str]] = {}
     for gpu in gpus:
         for shortfall in dict.fromkeys(_shortfalls(wish, gpu)):
             groups.setdefault(shortfall, []).append(str(gpu["index"]))
@@ -69,19 +76,20 @@ def findings(wish: Wish, gpus: list[dict[str, Any]]) -> list[dict[str, str]]:
     ]
 
 
-def _targets(wish: Wish, gpu: dict[str, Any]) -> dict[str, Any]:
+def _targets(wish: Wish, gpu: GpuClockState) -> dict[str, Value]:
     """In the order of setting: persistence keeps the rest, and locks come before application clocks."""
-    targets: dict[str, Any] = {} if gpu["persistence"] is None else {"persistence": wish.persistence}
+    targets: dict[str, Value] = {} if gpu["persistence"] is None else {"persistence": wish.persistence}
     clocks = _megahertz(wish, gpu)
     targets.update({clock: mhz for clock, mhz in clocks.items() if (clock, gpu["arch"]) != ("memory", HOPPER)})
-    if clocks and gpu["application"]:
-        pair = {**gpu["application"], **{c: mhz or gpu["default_application"][c] for c, mhz in clocks.items()}}
-        if pair == gpu["default_application"] or pair["graphics"] in dict(gpu["supported"]).get(pair["memory"], ()):
+    now, default = gpu["application"], gpu["default_application"]
+    if clocks and now and default:
+        pair = {**now, **{clock: mhz or default[clock] for clock, mhz in clocks.items()}}
+        if pair == default or pair["graphics"] in dict(gpu["supported"]).get(pair["memory"], ()):
             targets["application"] = pair
     return targets
 
 
-def _megahertz(wish: Wish, gpu: dict[str, Any]) -> dict[str, int | None]:
+def _megahertz(wish: Wish, gpu: GpuClockState) -> dict[str, int | None]:
     """The clocks to set; None is the default."""
     supported = {memory: graphics for memory, graphics in gpu["supported"] if graphics}
     if gpu["mig"] or not supported:
@@ -91,7 +99,7 @@ def _megahertz(wish: Wish, gpu: dict[str, Any]) -> dict[str, int | None]:
     return {clock: mhz for clock, mhz in zip(CLOCKS, (graphics, memory)) if getattr(wish, clock) != "keep"}
 
 
-def _choose(clock: str, wanted: str, offered: list[int], gpu: dict[str, Any]) -> int | None:
+def _choose(clock: str, wanted: str, offered: list[int], gpu: GpuClockState) -> int | None:
     if not wanted.isdigit():
         return max(offered) if wanted == "max" else None
     if int(wanted) not in offered:
@@ -102,18 +110,18 @@ def _choose(clock: str, wanted: str, offered: list[int], gpu: dict[str, Any]) ->
     return int(wanted)
 
 
-def _holds(gpu: dict[str, Any], setting: str, value: Any) -> bool:
+def _holds(gpu: GpuClockState, setting: str, value: Value) -> bool:
     if setting in CLOCKS:
         return gpu["record"].get(setting) == {"value": value, "refusal": None}
-    return gpu[setting] == value
+    return reported(gpu, setting) == value
 
 
-def _refusal(gpu: dict[str, Any], setting: str, value: Any) -> str | None:
+def _refusal(gpu: GpuClockState, setting: str, value: Value) -> str | None:
     tried = gpu["record"].get(setting)
     return tried["refusal"] if tried and tried["value"] == value else None
 
 
-def _shortfalls(wish: Wish, gpu: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+def _shortfalls(wish: Wish, gpu: GpuClockState) -> Iterator[tuple[str, Severity, str, str]]:
     targets = _targets(wish, gpu)
     refusals = {name: _refusal(gpu, name, value) for name, value in targets.items() if not _holds(gpu, name, value)}
     if DENIED in refusals.values():
@@ -127,7 +135,7 @@ def _shortfalls(wish: Wish, gpu: dict[str, Any]) -> Iterator[tuple[str, ...]]:
         wanted = getattr(wish, clock)
         if wanted in ("default", "keep"):
             continue
-        severity = "info" if wanted == "max" else "warning"
+        severity: Severity = "info" if wanted == "max" else "warning"
         if gpu["mig"]:
             yield "clocks_mig", severity, "clocks are left alone in MIG mode, where all instances share them", ""
         elif not means & {clock, "application"}:
@@ -138,7 +146,7 @@ def _shortfalls(wish: Wish, gpu: dict[str, Any]) -> Iterator[tuple[str, ...]]:
             yield "clocks_not_kept", "warning", summary, "Turn persistence on, or set the clocks to default."
 
 
-def _spell(value: Any) -> str:
+def _spell(value: Value) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{clock} {value[clock]} MHz" for clock in CLOCKS)
     if value is None or isinstance(value, bool):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, TypedDict
+from typing import TypedDict
 
+from ..._base.isolate import IsolationError
 from ..._facts.observer import Place
 from .records import GpuClockState
-from .state import observe_clocks
+from .state import read_clocks
 
 
 class Observed(TypedDict):
@@ -14,6 +15,11 @@ class Observed(TypedDict):
     gpus: list[GpuClockState]
 
 
-def observe(place: Place) -> dict[str, Any] | None:
-    has_nvml = place.facts["platform"] == "cuda" and not (place.facts["driver"] or {}).get("error")
-    return observe_clocks(place.prefix, place.timeout) if has_nvml else None
+def observe(place: Place) -> Observed | None:
+    driver = place.facts["driver"]
+    if place.facts["platform"] != "cuda" or (driver and driver["error"]):
+        return None
+    try:
+        return {"error": None, "gpus": read_clocks(place.prefix, place.timeout)}
+    except IsolationError as error:
+        return {"error": f"NVML: {error.reason}", "gpus": []}

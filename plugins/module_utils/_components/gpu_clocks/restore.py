@@ -5,25 +5,26 @@ from __future__ import annotations
 import json
 from functools import partial
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
 from ..._base.files import read_json, trusted_folder, write_atomically
 from ..._base.isolate import IsolationError, isolated
 from ..._base.problem import Problem
 from ..._runtime.changes import Changes
 from .apply import TIMEOUT, call_setters, read_gpus
-from .decide import CLOCKS, Action
+from .decide import CLOCKS, ClockChange, reported
+from .records import Attempt, GpuClockState, Value
 from .state import DRIVER_FILE
 
 RECORD, BEFORE = "clocks/record.json", "clocks/before.json"
 
 
-def remember(prefix: str, todo: list[Action]) -> None:
+def remember(prefix: str, todo: list[ClockChange]) -> None:
     """Keep each setting's first value. The driver does not report locks, so there is none for those."""
     gpus = (read_json(Path(prefix, BEFORE)) or {}).get("gpus", {})
     for gpu, setting, _value in todo:
         if setting not in CLOCKS and setting not in gpu["record"]:
-            gpus.setdefault(gpu["uuid"], {}).setdefault(setting, gpu[setting])
+            gpus.setdefault(gpu["uuid"], {}).setdefault(setting, reported(gpu, setting))
     trusted_folder(prefix, "clocks").mkdir(exist_ok=True)
     write_atomically(Path(prefix, BEFORE), json.dumps({"format": 1, "gpus": gpus}))
 
@@ -37,15 +38,15 @@ def restore_clocks(changes: Changes) -> None:
         todo = [one for one in undoing if changes.note(one.subject, f"{one.before}\n", f"{one.after}\n")]
         try:
             refusals = isolated(partial(call_setters, gpu["index"], todo), timeout=TIMEOUT) if todo else []
-            errors += [f"{action.subject}: {refusal}" for action, refusal in zip(todo, refusals) if refusal]
+            errors += [f"{change.subject}: {refusal}" for change, refusal in zip(todo, refusals) if refusal]
         except IsolationError as error:
             errors.append(f"GPU {gpu['index']}: {error.reason}")
     if errors:
-        remedy = "Check the GPUs with nvidia-smi, and run again as root."
+        remedy = "Run again as root. If it still fails, nvidia-smi -q -d CLOCK on the node shows the GPUs' state."
         raise Problem("clocks_failed", "resetting a GPU's clocks failed", "; ".join(errors), remedy)
 
 
-def _gpus(prefix: str) -> list[dict[str, Any]]:
+def _gpus(prefix: str) -> list[GpuClockState]:
     try:
         return read_gpus(prefix)
     except Problem:
@@ -54,13 +55,13 @@ def _gpus(prefix: str) -> list[dict[str, Any]]:
         return []  # the settings went with the driver
 
 
-def _undoing(gpu: dict[str, Any], record: dict[str, Any], before: dict[str, Any]) -> Iterator[Action]:
+def _undoing(gpu: GpuClockState, record: dict[str, Attempt], before: dict[str, Value]) -> Iterator[ClockChange]:
     """Persistence comes last, since the driver may forget the rest without it."""
     done = {setting: tried["value"] for setting, tried in record.items() if not tried["refusal"]}
-    yield from (Action(gpu, clock, None) for clock in CLOCKS if done.get(clock))
-    unnoted = {"application": gpu["default_application"], "persistence": not done.get("persistence")}
+    yield from (ClockChange(gpu, clock, None) for clock in CLOCKS if done.get(clock))
+    unnoted: dict[str, Value] = {"application": gpu["default_application"], "persistence": not done.get("persistence")}
     for setting, usual in unnoted.items():
         # A value that is no longer the one we set is someone else's. Without a record, the run was cut short.
-        ours = gpu[setting] == done[setting] if setting in done else setting in before and not record
-        if ours and gpu[setting] != before.get(setting, usual):
-            yield Action(gpu, setting, before.get(setting, usual))
+        ours = reported(gpu, setting) == done[setting] if setting in done else setting in before and not record
+        if ours and reported(gpu, setting) != before.get(setting, usual):
+            yield ClockChange(gpu, setting, before.get(setting, usual))

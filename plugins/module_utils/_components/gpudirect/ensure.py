@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 from pathlib import Path
-from typing import Any
 
 from ..._base.files import read_text, trusted_folder, write_atomically
 from ..._base.problem import Problem
@@ -35,8 +34,15 @@ _PEER_REMEDY = "Rebuild the NVIDIA driver after installing the RDMA stack, or se
 LONGEST_REBUILD = 1800
 
 
-def ensure_gpudirect(context: Context, peer_module: str | None, options: str | None) -> dict[str, Any]:
+def ensure_gpudirect(context: Context, peer_module: str | None, options: str | None) -> dict[str, object]:
     changes = Changes(context)
+    set_up(changes, peer_module, options)
+    return changes.result()
+
+
+def set_up(changes: Changes, peer_module: str | None, options: str | None) -> None:
+    """Without a module, none is loaded at boot. Empty options remove ours, and None leaves them as they are."""
+    context = changes.context
     if peer_module and not modules.is_loaded(peer_module) and changes.note(peer_module, "not loaded\n", "loaded\n"):
         context.require_idle(f"loading {peer_module}")
         modules.load(peer_module, _PEER_REMEDY)
@@ -50,7 +56,6 @@ def ensure_gpudirect(context: Context, peer_module: str | None, options: str | N
             _rebuild_initramfs()
             trusted_folder(context.prefix, "gpudirect").mkdir(exist_ok=True)
             write_atomically(marker, options)
-    return changes.result()
 
 
 def _rebuild_initramfs() -> None:

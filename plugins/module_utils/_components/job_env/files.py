@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import shlex
 from pathlib import Path
-from typing import Any
 
 from ..._base.files import trusted_folder
 from ..._probes.peers import probe_peers
@@ -32,7 +31,7 @@ def written(prefix: str) -> list[Path]:
 
 def ensure_job_env(
     context: Context, variables: dict[str, str | None], paths: dict[str, list[str]], compat: dict[str, str] | None
-) -> dict[str, Any]:
+) -> dict[str, object]:
     changes = Changes(context)
     if not context.check_mode:
         trusted_folder(context.prefix)

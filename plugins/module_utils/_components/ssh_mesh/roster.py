@@ -6,7 +6,7 @@ import hashlib
 import ipaddress
 import json
 import re
-from typing import Any, Dict, Literal, Mapping, TypedDict, Union
+from typing import Dict, Literal, Mapping, TypedDict, Union
 
 
 class Member(TypedDict):
@@ -41,7 +41,7 @@ def active(roster: Roster) -> dict[str, Member]:
     return {name: entry for name, entry in roster.items() if "removed" not in entry}
 
 
-def is_valid(name: str, entry: Any) -> bool:
+def is_valid(name: str, entry: object) -> bool:
     """Entries come from nodes and end up in other nodes' SSH files, so each field must have exactly its form."""
     if not isinstance(entry, dict) or not NAME.fullmatch(name) or not _within(entry.get("serial"), 1 << 40):
         return False
@@ -56,11 +56,11 @@ def is_valid(name: str, entry: Any) -> bool:
     )
 
 
-def _within(value: Any, most: int) -> bool:
+def _within(value: object, most: int) -> bool:
     return isinstance(value, int) and not isinstance(value, bool) and 1 <= value <= most
 
 
-def _is_address(value: Any) -> bool:
+def _is_address(value: object) -> bool:
     try:
         return isinstance(value, str) and "%" not in value and str(ipaddress.ip_address(value)) == value
     except ValueError:

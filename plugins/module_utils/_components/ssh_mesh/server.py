@@ -9,7 +9,7 @@ import signal
 import socket
 import time
 from pathlib import Path
-from typing import Any
+from typing import ContextManager
 
 from ..._base.files import locked, read_text, remove, running_pid, trusted_folder, write_atomically
 from ..._base.problem import Problem
@@ -27,18 +27,24 @@ START_SECONDS = 30
 RELOAD_DUE = Path("/run/gpufabric-mesh.reload")
 
 
-def ensure_mesh(context: Context, user: str, address: str, port: int, members: Roster, state: str) -> dict[str, Any]:
-    if not all(is_valid(name, entry) for name, entry in members.items()):
-        raise Problem("mesh_member_invalid", "a member of the mesh is malformed")
+def ensure_mesh(context: Context, user: str, address: str, port: int, members: Roster, state: str) -> dict[str, object]:
+    if malformed := [name for name, entry in members.items() if not is_valid(name, entry)]:
+        remedy = "Give each member an address, a port, a host_key, a user_key, slots and a serial, and nothing else."
+        raise Problem("mesh_member_invalid", "a member of the mesh is malformed", ", ".join(malformed), remedy)
     changes, folder = Changes(context), MeshFolder(context.prefix)
-    with contextlib.ExitStack() as stack:
-        if not context.check_mode:
-            stack.enter_context(locked(trusted_folder(context.prefix, "mesh"), context.lock_timeout))
+    with holding(context):
         if state == "absent":
-            _leave(changes, folder)
+            leave(changes, folder)
         else:
             _join(changes, folder, user, (address, port), members)
     return changes.result()
+
+
+def holding(context: Context) -> ContextManager[None]:
+    """Keeps other runs away from the mesh's files."""
+    if context.check_mode:
+        return contextlib.nullcontext()
+    return locked(trusted_folder(context.prefix, "mesh"), context.lock_timeout)
 
 
 def _join(changes: Changes, folder: MeshFolder, user: str, endpoint: tuple[str, int], members: Roster) -> None:
@@ -73,7 +79,7 @@ def _join(changes: Changes, folder: MeshFolder, user: str, endpoint: tuple[str, 
         run(HOLD_RUN_FOLDER)
 
 
-def _leave(changes: Changes, folder: MeshFolder) -> None:
+def leave(changes: Changes, folder: MeshFolder) -> None:
     pid = running_pid(PID_FILE, "sshd")
     if pid and changes.note("sshd", "running\n", "stopped\n"):
         os.kill(pid, signal.SIGTERM)

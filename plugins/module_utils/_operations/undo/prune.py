@@ -4,42 +4,48 @@ from __future__ import annotations
 
 import contextlib
 from pathlib import Path
-from typing import Any
+from typing import Mapping
 
 from ..._base.files import link_target
-from ..._receipts.history import artifact_of, built_for, generations, installed_from, releases, stored_receipts
+from ..._receipts.history import artifact, generations, linked, releases
+from ..._receipts.records import Receipt
+from ..._receipts.released import is_named_after
+from ..._receipts.stored import stored_receipts
 from ..._runtime.context import Context
-from ..._undo.outcome import Outcome
+from ..._undo.outcome import Diff, Outcome
 from ..._undo.prefix import build_products, releases_in
+from .records import PruneAnswer, PruneRequest
 
 
-def prune(context: Context, request: dict[str, Any]) -> dict[str, Any]:
+def prune(context: Context, request: PruneRequest) -> PruneAnswer:
     """The host keeps a container's artifacts too, so it spares those that the container does."""
-    inside = context.inside(prune_here, {"request": request}) if context.container_name else {"diff": [], "spared": []}
-    spare = [*request["spare"], *inside["spared"]]
-    diff = inside["diff"] + prune_here(context, {**request, "spare": spare})["diff"]
-    return {"changed": bool(diff), "diff": diff}
+    inside, spared = context.inside(prune_here, {"request": request}) if context.container_name else ([], [])
+    diffs = inside + prune_here(context, {**request, "spare": [*request["spare"], *spared]})[0]
+    return {"changed": bool(diffs), "diff": diffs}
 
 
-def prune_here(context: Context, request: dict[str, Any]) -> dict[str, Any]:
+def prune_here(context: Context, request: PruneRequest) -> tuple[list[Diff], list[str]]:
+    """Returns the changes, and the artifacts that must stay."""
     outcome, component, keep = Outcome(context), request["component"], request["keep"]
     with contextlib.ExitStack() as stack:
-        outcome.hold(stack, "nvshmem", "artifacts")
+        outcome.hold(stack, component, "artifacts")
         held = stored_receipts(context.prefix)
-        needed = _needed(context.prefix, component, held)
+        in_use = _linked_folders(context.prefix, component, held)
+        if in_use is None:
+            return [], list(build_products(context.prefix, request["build_dir"], component))
+        versions = generations(held[component]) if component in held else []
+        needed = in_use.union(str(release) for one in versions for release in releases(one))
         homes = [release.parent for release in releases(held[component])] if component in held else []
-        if needed is None:
-            return outcome.result(spared=list(build_products(context.prefix, request["build_dir"], component)))
         # A job that was started under gpufabric_allow_busy may still use any of them.
         if homes and request["releases"] and context.read_busy()["state"] is False:
             outcome.as_owner(homes[0], lambda theirs: _prune_releases(theirs, homes[0], needed, keep))
         products = build_products(context.prefix, request["build_dir"], component)
-        # NVSHMEM's folders end as their artifacts do. An editable checkout is compared with its artifact.
-        spared = {name for name in products if any(artifact_of(one) == name or one[-8:] == name[-8:] for one in needed)}
-        spared.update(request["spare"], map(artifact_of, outcome.kept))
+        spared = {*request["spare"], *filter(None, (artifact(component, one) for one in versions))}
+        # No receipt may name these folders' artifacts. An editable checkout is compared with its artifact.
+        spared.update(name for name in products for folder in (*needed, *outcome.kept) if is_named_after(folder, name))
         for name in surplus(products, spared, keep):
             outcome.discard(*products[name])
-    return outcome.result(spared=sorted(spared))
+    return outcome.diffs, sorted(spared)
 
 
 def surplus(versions: dict[str, list[Path]], spared: set[str], keep: int) -> list[str]:
@@ -48,20 +54,16 @@ def surplus(versions: dict[str, list[Path]], spared: set[str], keep: int) -> lis
     return others[max(0, keep - len(spared.intersection(versions))) :]
 
 
-def _needed(prefix: str, component: str, held: dict[str, Any]) -> set[str] | None:
-    """Folders and artifacts. None when it cannot be told which NVSHMEM a wheel links."""
-    needed = {installed_from(component, one) for one in generations(held[component])} if component in held else set()
-    for name, receipt in held.items() if component == "nvshmem" else ():
-        for tie in (built_for(prefix, name, one) for one in generations(receipt)):
-            if tie is None:
-                return None
-            needed.add(tie.get("nvshmem_path"))
-    return set(filter(None, needed))
+def _linked_folders(prefix: str, component: str, held: Mapping[str, Receipt]) -> set[str] | None:
+    """Its folders that a kept version of another component was built for. None when that cannot be told."""
+    links = [linked(prefix, name, one) for name, receipt in held.items() for one in generations(receipt)]
+    wanted = [link[component] for link in links if component in link]
+    return None if None in wanted else {one.folder for one in wanted if one and one.folder}
 
 
 def _prune_releases(outcome: Outcome, home: Path, needed: set[str], keep: int) -> None:
     versions = {str(release): [release] for release in releases_in(home)}
     outcome.kept.update({name: "it has a checkout" for name in versions if Path(f"{name}-checkout").exists()})
-    linked = {str(home / (link_target(home / link) or link)) for link in ("current", "previous")}
-    for name in surplus(versions, {*needed, *linked, *outcome.kept}, keep):
+    pointed_at = {str(home / (link_target(home / link) or link)) for link in ("current", "previous")}
+    for name in surplus(versions, {*needed, *pointed_at, *outcome.kept}, keep):
         outcome.discard_tree(Path(name))

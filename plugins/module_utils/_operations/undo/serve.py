@@ -2,38 +2,45 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Any
-
 from ..._base.files import untrusted, why_untrusted
 from ..._runtime.context import Context
 from ..._undo.environments import known_sites, sharing
 from ..._undo.outcome import Outcome
+from .records import PlaceAnswer, UndoAnswer, UndoRequest
 from .rollback import candidates, roll_back
 from .uninstall import Uninstall
 
 
-def undo(context: Context, request: dict[str, Any]) -> dict[str, Any]:
-    names, places = request["components"], []
+def undo(context: Context, request: UndoRequest) -> UndoAnswer:
+    places: list[PlaceAnswer] = []
     if context.container_name:
-        inside = [name for name in names if name in request["python_level"]]
+        contained = [name for name, traits in request["traits"].items() if traits["in_container"]]
+        inside = [name for name in request["components"] if name in contained]
         places.append(context.inside(undo_here, {"request": {**request, "components": inside}}))
-        names, request = [name for name in names if name not in inside], {**request, "python": None, "leave": {}}
+        on_host = [name for name in request["components"] if name not in contained]
+        cached = contained if request["everything"] else []
+        request = {**request, "components": on_host, "python": None, "leave": {}, "cached": cached}
     if context.check_mode or not any(one["severity"] == "error" for place in places for one in place["findings"]):
-        cached = request["python_level"] if places and request["everything"] else []  # the host has their artifacts
-        on_host = {**request, "components": names, "cached": cached}
-        places.append(undo_here(context.but(container=None), on_host))
+        places.append(undo_here(context.but(container=None), request))
     return {"places": places, "busy": context.read_busy() if context.check_mode else None}
 
 
-def undo_here(context: Context, request: dict[str, Any]) -> dict[str, Any]:
+def undo_here(context: Context, request: UndoRequest) -> PlaceAnswer:
     if reason := why_untrusted(context.prefix):
         raise untrusted(context.prefix, reason)
-    outcome, sites = Outcome(context), known_sites(context.prefix, request["python"])
-    shared = {str(site): found for site in sites if (found := sharing(Path(site)))[0]}
+    outcome, python, offered = Outcome(context), request["python"], []
+    sites = known_sites(context.prefix, python["site_packages"] if python else None)
+    found = {str(site): sharing(site) for site in sites}
     if request["operation"] == "uninstall":
-        Uninstall(outcome, request, sites).run(request["components"])
-        return outcome.result(shared=shared, candidates=[])
-    offered = candidates(context.prefix)
-    roll_back(outcome, request["components"], request["python"])
-    return outcome.result(shared=shared, candidates=offered)
+        Uninstall(outcome, request, sites).run()
+    else:
+        offered = candidates(context.prefix)
+        roll_back(outcome, request["components"], request["traits"], python)
+    return {
+        "components": outcome.components,
+        "findings": outcome.findings,
+        "kept": outcome.kept,
+        "diff": outcome.diffs,
+        "shared": {site: (identity, users) for site, (identity, users) in found.items() if identity},
+        "candidates": offered,
+    }

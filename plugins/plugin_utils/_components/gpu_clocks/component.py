@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ....module_utils._base.finding import Finding
 from ....module_utils._base.problem import Problem
+from ....module_utils._components.gpu_clocks.boot import UNIT, program_files
 from ....module_utils._components.gpu_clocks.decide import CLOCKS, Wish, actions, findings, parse_clock
-from ....module_utils._components.gpu_clocks.ensure import UNIT, program_files
 from ....module_utils._components.gpu_clocks.observe import Observed
 from ....module_utils._runtime.changes import unit_evidence
 from ..._config.settings import SettingError, words

@@ -25,6 +25,7 @@ from ..._recipes.toolchain import toolkit_major, toolkit_version
 class PythonEnv(Component):
     name = "python_env"
     scope = Scope.ENVIRONMENT
+    joins_environment = True
 
     def automatic(self, target: Target) -> bool:
         return bool(target.settings["gpufabric_python"]) or target.has_cuda

@@ -1,7 +1,10 @@
+import json
 import os
 
+import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base import release as _release
 from ansible_collections.gpufabric.stack.plugins.module_utils._receipts.receipts import read_receipts, write_receipt
+from ansible_collections.gpufabric.stack.plugins.module_utils._receipts.stored import stored_receipts
 from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
 
 
@@ -19,3 +22,29 @@ def test_a_receipt_notices_a_changed_file_but_not_a_touched_one(tmp_path):
     assert read_receipts(str(tmp_path))["thing"]["broken"] == f"{release}/lib was changed"
     (tmp_path / "receipts/thing.json").write_text('{"format": 1, "dig')
     assert read_receipts(str(tmp_path))["thing"]["broken"].endswith("thing.json is damaged")
+
+
+def written(prefix, **changes):
+    write_receipt(Context({"prefix": str(prefix)}), "thing", "digest", "1", {}, {}, {"inputs": {"torch": "2.9"}})
+    path = prefix / "receipts/thing.json"
+    path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
+    return read_receipts(str(prefix))["thing"]
+
+
+def test_a_plan_is_told_the_inputs_of_what_is_installed(tmp_path):
+    assert written(tmp_path)["inputs"] == {"torch": "2.9"}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"version": 1}, {"commits": []}, {"evidence": {"paths": "/"}}, {"evidence": {"files": {"/a": {"size": 1}}}}],
+)
+def test_a_receipt_of_another_form_is_damaged(tmp_path, damage):
+    assert written(tmp_path, **damage)["broken"].endswith("thing.json is damaged")
+    assert stored_receipts(str(tmp_path)) == {}
+
+
+@pytest.mark.parametrize("key", ["inputs", "kind", "previous", "undone"])
+def test_a_receipt_holds_without_an_optional_part_that_is_malformed(tmp_path, key):
+    assert written(tmp_path, **{key: [1]})["broken"] is None
+    assert key not in stored_receipts(str(tmp_path))["thing"]

@@ -2,35 +2,78 @@
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import Finding
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.undo import Answer, read_reply, schedule
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.removers import REMOVERS
+from ansible_collections.gpufabric.stack.plugins.module_utils._operations.undo.records import UndoAnswer
+from ansible_collections.gpufabric.stack.plugins.module_utils._undo.remover import BY_KIND
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.undo import (
+    Result,
+    checked_answer,
+    result_of,
+    schedule,
+)
+
+LOCKED = Finding("locked", "error", "another run is at work here").record()
+PLACE = {"components": {}, "findings": [], "kept": {}, "diff": [], "shared": {}, "candidates": []}
 
 
 def sharing(operation, components, users="ab", **of_b):
     def preview(**more):
-        return Answer({"deepep": {"state": "pending"}}, diff=[{}], shared={"nfs": ("/env", list(users))}, **more)
+        return Result({"deepep": {"state": "pending"}}, diff=[{}], shared={"nfs": ("/env", list(users))}, **more)
 
     request = {"operation": operation, "components": components, "context": {"allow_busy": False}}
     return schedule({name: {**request, "node_name": name} for name in "ab"}, {"a": preview(), "b": preview(**of_b)})
 
 
 def test_one_node_writes_a_shared_environment_and_the_other_follows():
-    assert [order["turn"] for order in sharing("rollback", ["deepep"]).values()] == [1, 2]
+    assert [turn["number"] for turn in sharing("rollback", ["deepep"]).values()] == [1, 2]
 
 
 @pytest.mark.parametrize(
     "cause", [{"busy": ["a job"]}, {"findings": [Finding("previous_damaged", "error", "")]}, {"users": "abc"}]
 )
 def test_a_busy_refused_or_absent_user_holds_the_others_back(cause):
-    orders = sharing("rollback", ["deepep"], **cause)
-    assert [order["turn"] for order in orders.values()] == [None, None]
-    assert "shares the environment" in orders["a"]["obstacles"][0]
+    turns = sharing("rollback", ["deepep"], **cause)
+    assert [turn["number"] for turn in turns.values()] == [None, None]
+    assert "shares the environment" in turns["a"]["obstacles"][0]
 
 
 def test_an_uninstall_leaves_the_environment_to_the_users_that_remain():
-    order = sharing("uninstall", ["python_env", "deepep"], users="abc")["a"]
-    assert (order["turn"], order["leave"]) == (1, {"/env": "c still use it"})
+    turn = sharing("uninstall", ["python_env", "deepep"], users="abc")["a"]
+    assert (turn["number"], turn["leave"]) == (1, {"/env": "c still use it"})
 
 
-@pytest.mark.parametrize("answer", [[], {"places": [{"components": {"deepep": 1}}], "busy": None}])
+def result(reply):
+    request = {"operation": "uninstall", "context": {"allow_busy": False}}
+    return result_of({"request": request, "answer": checked_answer(UndoAnswer, reply)})
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        [],
+        {"finding": 1},
+        {"places": [{**PLACE, "components": {"deepep": 1}}], "busy": None},
+        {"places": [{**PLACE, "shared": {"/env": ["nfs"]}}], "busy": None},
+    ],
+)
 def test_a_garbled_answer_fails_only_that_node(answer):
-    assert [finding.id for finding in read_reply({}, {"answer": answer}).findings] == ["garbled_answer"]
+    assert [finding.id for finding in result({"answer": answer}).findings] == ["garbled_answer"]
+
+
+@pytest.mark.parametrize("reply", [{"finding": LOCKED}, {"answer": {"finding": LOCKED}}])
+def test_a_failure_on_the_way_or_on_the_node_is_reported_as_it_is(reply):
+    assert [finding.record() for finding in result(reply).findings] == [LOCKED]
+
+
+def test_a_host_and_its_container_are_taken_together():
+    places = [{**PLACE, "shared": {"/env": ["nfs", ["a"]]}}, {**PLACE, "kept": {"/etc/motd": "it was changed"}}]
+    found = result({"answer": {"places": places, "busy": {"state": None, "reasons": []}}})
+    assert (found.shared, found.busy) == ({"nfs": ("/env", ["a"])}, ["it may be busy"])
+    assert [finding.evidence for finding in found.findings] == ["/etc/motd: it was changed"]
+
+
+@pytest.mark.parametrize("name", REMOVERS)
+def test_a_components_own_remover_is_one_for_its_kind_of_install(name):
+    kinds = [remover for remover in REMOVERS[name].__mro__ if remover in BY_KIND.values()]
+    assert kinds[0] is BY_KIND[COMPONENTS[name].install]

@@ -6,7 +6,7 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem impo
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.process import TIMED_OUT, Completed
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.gdrcopy import dkms
 from ansible_collections.gpufabric.stack.plugins.module_utils._kernel import modules
-from ansible_collections.gpufabric.stack.plugins.module_utils._receipts.receipts import why_broken
+from ansible_collections.gpufabric.stack.plugins.module_utils._receipts.evidence import why_broken
 from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
 
 

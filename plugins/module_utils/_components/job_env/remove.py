@@ -1,0 +1,15 @@
+"""Remove the files that give jobs their settings. It goes by their header, not by the receipt."""
+
+from __future__ import annotations
+
+from ..._base.files import read_text
+from ..._undo.removal import Removal
+from ..._undo.remover import Remover
+from .files import written
+
+
+class JobEnvRemover(Remover):
+    def remove(self, removal: Removal) -> None:
+        for path in reversed(written(removal.prefix)):
+            if "# Written by gpufabric" in (read_text(path) or ""):
+                removal.outcome.write(path, None)

@@ -1,0 +1,84 @@
+"""What the controller asks of a node for a rollback, an uninstall or a pruning, and what the node answers."""
+
+from __future__ import annotations
+
+from typing import Literal, TypedDict
+
+from ..._base.finding import FindingRecord
+from ..._facts.records import Busy
+from ..._receipts.records import Kind
+from ..._undo.outcome import ComponentOutcome, Diff
+
+
+class LocalContext(TypedDict):
+    """The options of a Context, for work that fetches nothing."""
+
+    prefix: str
+    allow_busy: bool
+    manage_system: bool
+    lock_timeout: int
+    container: str | None
+    container_engine: str
+
+
+class _Preview(TypedDict, total=False):
+    preview: bool  # as check mode
+
+
+class LocalRequest(_Preview):
+    context: LocalContext
+    build_dir: str
+
+
+class Traits(TypedDict):
+    """What a node must know of a component that may have no receipt there."""
+
+    install: Kind
+    in_container: bool  # where one is named
+    changes_system: bool
+    loads: list[str]
+
+
+class TargetPython(TypedDict):
+    site_packages: str
+    torch: str | None
+
+
+class UndoRequest(LocalRequest):
+    operation: Literal["rollback", "uninstall"]
+    components: list[str]  # in the order in which they are applied
+    everything: bool
+    traits: dict[str, Traits]  # of all components
+    python: TargetPython | None
+    node_name: str
+    keep_packages: bool
+    leave: dict[str, str]  # shared environments that must not change, with the reason
+    cached: list[str]  # for the host: its container's components, whose artifacts it keeps too
+
+
+class PlaceAnswer(TypedDict):
+    """Of the host, or of its container."""
+
+    components: dict[str, ComponentOutcome]
+    findings: list[FindingRecord]
+    kept: dict[str, str]
+    diff: list[Diff]
+    shared: dict[str, tuple[str, list[str]]]  # by site-packages: its identity on the network, and its users
+    candidates: list[str]  # for a rollback
+
+
+class UndoAnswer(TypedDict):
+    places: list[PlaceAnswer]
+    busy: Busy | None  # in a preview
+
+
+class PruneRequest(LocalRequest):
+    component: str
+    releases: bool  # whether installed versions may go, besides what was built
+    spare: list[str]  # artifacts
+    keep: int
+
+
+class PruneAnswer(TypedDict):
+    changed: bool
+    diff: list[Diff]
