@@ -16,6 +16,7 @@ from support.lab.environments import NODE_PYTHON, python_home
 
 ROOT = Path(__file__).parents[2]
 CHECKED = {entry.id for checklist in (*registry.CHECKLISTS, *checks.CHECKLISTS) for entry in checklist.entries}
+UNITS = ("_checks", "test_checks.py", "test_job_env.py")
 ON_THE_NODE = """
 import importlib.util, json, sys
 assert not any(map(importlib.util.find_spec, ("ansible", "packaging", "yaml")))
@@ -33,7 +34,7 @@ def ids(diagnosis):
 def cases(tmp_path_factory):
     """Every node that the tests of the checks have the controller judge."""
     path = tmp_path_factory.mktemp("cases") / "cases.jsonl"
-    units = [*ROOT.glob("tests/unit/**/_checks"), *ROOT.glob("tests/unit/**/test_checks.py")]
+    units = [path for pattern in UNITS for path in ROOT.glob(f"tests/unit/**/{pattern}")]
     argv = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *units]
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     subprocess.run(argv, cwd=ROOT, env={**env, CASES_VARIABLE: str(path)}, check=True)
@@ -43,7 +44,9 @@ def cases(tmp_path_factory):
 @pytest.fixture(scope="module")
 def on_the_node(cases):
     argv = [python_home(NODE_PYTHON) / "bin/python", "-BISc", ON_THE_NODE, ROOT]
-    version, diagnoses = json.loads(subprocess.check_output(argv, input=json.dumps([c["given"] for c in cases]), text=True))
+    version, diagnoses = json.loads(
+        subprocess.check_output(argv, input=json.dumps([c["given"] for c in cases]), text=True)
+    )
     assert version.startswith("3.8.")
     return diagnoses
 

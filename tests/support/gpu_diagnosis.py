@@ -1,12 +1,21 @@
 """From a simulated machine's tree to the report's findings."""
 
+import json
+import os
 from dataclasses import replace
+from datetime import datetime
+from unittest import mock
 
+from ansible_collections.gpufabric.stack.plugins.module_utils._base import guard
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.criteria import node_criteria
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report
 from support.fleet import observation, probed
 from support.lab.tree import write_tree
+
+TIME = "2026-01-01T00:00:00+00:00"
+CASES_VARIABLE = "GPUFABRIC_TEST_CASES"  # names a file that gets each judged node, for test_node_diagnosis.py
 
 
 class LiveTree(Sysroot):
@@ -36,14 +45,34 @@ def with_gpu(machine, index, **changes):
     return replace(machine, gpus=tuple(gpus))
 
 
+def unforked():
+    """Read facts in this process: forking pytest is most of a test's time."""
+    return mock.patch.object(guard, "isolated", lambda function, timeout: function())
+
+
+def report_of(nodes, mode="verify", **probes):
+    records = probed(**probes)
+    report = build_report(plan_fleet(nodes, applying=False), dict.fromkeys(nodes, records), mode, TIME)
+    if CASES_VARIABLE in os.environ and mode == "verify":
+        for name, node in nodes.items():
+            _note_case(node, records.probes, report["hosts"][name])
+    return report
+
+
+def _note_case(node, probes, host):
+    criteria = node_criteria(node["settings"], {name: entry["state"] for name, entry in host["components"].items()})
+    given = [node["observation"], probes, criteria, datetime.fromisoformat(TIME).timestamp()]
+    reported = {key: host[key] for key in ("status", "findings", "hidden", "waived")}
+    with open(os.environ[CASES_VARIABLE], "a") as cases:
+        print(json.dumps({"given": given, "reported": reported}), file=cases)
+
+
 def diagnose_fleet(facts, peers=None, seen=None, **settings):
     """Each node's entry in the report of a verify run. facts maps names to what collect returned."""
     settings = {"gpufabric_components": "none", "gpufabric_python": None, **settings}
     # host_health has tests of its own.
     nodes = {name: observation({**own, "host_health": None}, seen, **settings) for name, own in facts.items()}
-    noted = probed(peers)
-    plans = plan_fleet(nodes, applying=False)
-    return build_report(plans, dict.fromkeys(nodes, noted), "verify", "2026-01-01T00:00:00+00:00")["hosts"]
+    return report_of(nodes, peers=peers)["hosts"]
 
 
 def diagnose(facts, peers=None, seen=None, **settings):

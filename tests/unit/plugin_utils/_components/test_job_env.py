@@ -11,8 +11,8 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_en
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.step import digest
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report
-from support.fleet import observation, probed
+from support.fleet import observation
+from support.gpu_diagnosis import report_of
 from support.lab.machine import Port
 from support.lab.machines import H100_NVSWITCH, H100_TWO_A_SWITCH
 from support.lab.tree import write_tree
@@ -63,9 +63,7 @@ def job(node, home, inherited=None):
 
 
 def verified(node):
-    records = probed()
-    plans = plan_fleet({"node": node}, applying=False)
-    return build_report(plans, {"node": records}, "verify", "2026-01-01T00:00:00+00:00")["hosts"]["node"]
+    return report_of({"node": node})["hosts"]["node"]
 
 
 def findings(node):

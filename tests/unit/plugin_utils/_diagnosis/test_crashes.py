@@ -5,11 +5,11 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._checks import ker
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.deepep import checks as deepep
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis import diagnose, drift, imex
 from support.fleet import observation
-from support.gpu_diagnosis import verify_report
+from support.gpu_diagnosis import report_of
 
 
 def fleet(**settings):
-    return verify_report({name: observation(gpufabric_components="none", **settings) for name in "ab"})
+    return report_of({name: observation(gpufabric_components="none", **settings) for name in "ab"})
 
 
 @pytest.fixture

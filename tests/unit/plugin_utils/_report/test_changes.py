@@ -1,0 +1,32 @@
+import json
+
+import pytest
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import Finding
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import (
+    SettingError,
+)
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.compare import compare
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.files import load_report, save_report
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize
+from support.made_up_reports import node, report
+
+
+def test_two_reports_are_compared():
+    before = report({"a": node(), "b": node(), "gone": node()})
+    lost = {"finding": Finding("unreachable", "error", "down").record()}
+    after = report({"a": node({"driver.version": "590.1"}), "b": lost})
+    assert [list(item.values()) for item in compare(before, after)["items"]] == [
+        ["driver", "580.178.04", "590.1", ["a"]],
+        ["status", "ready", "unreachable", ["b"]],
+        ["finding unreachable", None, "error", ["b"]],
+        ["node", "in the run", None, ["gone"]],
+    ]
+
+
+def test_a_run_is_compared_with_the_last_one_that_finished(tmp_path):
+    for mode, kernel in (("early", "1"), ("verify", "1"), ("early", "2"), ("early", "3"), ("verify", "3")):
+        path = save_report(report({"a": node({"os.kernel": kernel})}, mode), tmp_path, None)
+    assert "  a: kernel: 1 -> 3" in summarize(load_report(path))
+    path.write_text(json.dumps({"schema": 2, "hosts": {}}))
+    with pytest.raises(SettingError, match="later gpufabric"):
+        load_report(path)
