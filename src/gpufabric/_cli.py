@@ -12,7 +12,6 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,10 +21,11 @@ from ._errors import Cancelled, Error, RunError, TimedOut
 from ._inputs import Inventory
 from ._plan_view import describe_plan
 from ._progress import progress_for
-from ._report import FORMATS, Report
+from ._report import FORMATS, Report, checked
 from ._run import Options, run
 from ._stack import COLLECTION, PROJECT_DIR
 from ._stack.plugins.plugin_utils._config.settings import nearest
+from ._stack.plugins.plugin_utils._report.compare import compare
 from ._stack.plugins.plugin_utils._report.summary import printable, summarize_changes
 
 
@@ -164,8 +164,7 @@ def _report(arguments: argparse.Namespace) -> tuple[int, str]:
     if arguments.query:
         return 0, _json(report.query(arguments.query))
     if arguments.compare:
-        earlier = Report.load(arguments.compare)
-        changes = {"since": earlier.data.get("time"), "items": [*map(asdict, report.changes_since(earlier))]}
+        changes = compare(checked(Report.load(arguments.compare)), checked(report))
         text = "\n".join(summarize_changes(changes)).strip() or "Nothing has changed."
         return 0, _json(changes) if arguments.json else f"{text}\n"
     return 0, _json(report.data) if arguments.json else report.render(arguments.format or "summary")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ._errors import Error, InventoryError, RunError, SettingError, StartError
-from ._report import Report
+from ._report import Report, checked
 from ._stack.plugins.module_utils._base.secrets import mask
 from ._stack.plugins.plugin_utils._report.build import statistics, timestamp
 
@@ -26,7 +26,9 @@ _KINDS: dict[str, Kind] = {
 _REPORTS = ("report", "undo_report")
 _FOR_THE_FLEET = ("guard", "plan", "plan_reboots", "fabric_plan", "bundle_plan", "undo_plan", *_REPORTS, "debug")
 _BEFORE_CHANGES = ("guard", "observe", "plan", "bundle_plan")
-_ABOUT_THE_INVENTORY = re.compile(r"\b(inventory|hostfile|No node matches|host pattern)\b", re.IGNORECASE)
+_CAUSES: dict[str, type[StartError]] = {"inventory": InventoryError, "setting": SettingError}  # as guard gives them
+# Ansible's own errors come only as text.
+_ABOUT_THE_INVENTORY = re.compile(r"\b(inventory|hostfile|host pattern)\b", re.IGNORECASE)
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\r")
 
 
@@ -45,7 +47,7 @@ class Outcome:
         self.exit_code: int | None = None
         self._private, self._began = private, timestamp()
         self._started = False  # whether a step that may change a node has begun
-        self._refusal: str | None = None
+        self._refusal: StartError | None = None
         self._report: Report | Error | None = None
         self._printed: list[str] = []
         self._complaints: deque[str] = deque(maxlen=20)
@@ -63,7 +65,8 @@ class Outcome:
         if kind in ("failed", "unreachable"):
             message = mask("\n".join(_lines(result.get("msg", ""))))
             self._complaints.append(f"{data['host']}: {message}")
-            self._refusal = message if not self._started else self._refusal
+            if message and not self._started:
+                self._refusal = _refusal(action, result.get("cause"), message)
         elif kind == "ok":
             self._note_result(action, result)
             kind = "changed" if result.get("changed") else kind
@@ -84,7 +87,7 @@ class Outcome:
         """The file is only trusted if it agrees with what this very run has published."""
         report = Report.load(result["path"])
         published = result["ansible_stats"]["data"]["gpufabric_report"]
-        if statistics(report.data) != published or report.data["time"] < self._began:
+        if statistics(checked(report)) != published or report.data["time"] < self._began:
             raise Error(f"another run has replaced {report.path}. Give each run its own gpufabric_report_dir.")
         if Path(result["path"]).is_relative_to(self._private):
             report.path = None
@@ -105,12 +108,21 @@ class Outcome:
         return self._printed
 
     def _failure(self) -> Error:
-        cause = self._refusal or "\n".join(self._complaints)
+        said = str(self._refusal or "\n".join(self._complaints))
         if self._started or self.exit_code is None or self.exit_code > 128:
-            return RunError(f"the run did not reach its end (exit status {self.exit_code})\n{cause}".strip())
-        if _ABOUT_THE_INVENTORY.search(cause):
-            return InventoryError(cause)
-        return SettingError(cause) if self._refusal else StartError(cause or "ansible-playbook ran no task")
+            return RunError(f"the run did not reach its end (exit status {self.exit_code})\n{said}".strip())
+        if self._refusal:
+            return self._refusal
+        if _ABOUT_THE_INVENTORY.search(said):
+            return InventoryError(said)
+        return StartError(said or "ansible-playbook ran no task")
+
+
+def _refusal(action: str, cause: str | None, message: str) -> StartError:
+    if cause in _CAUSES:
+        return _CAUSES[cause](message)
+    from_ansible = action == "guard"  # which names the cause of all its own refusals
+    return InventoryError(message) if from_ansible and _ABOUT_THE_INVENTORY.search(message) else SettingError(message)
 
 
 def _lines(message: object) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ._report import Report
+from ._report import Report, checked
 from ._stack.plugins.plugin_utils._config.hostlist import compress
 from ._stack.plugins.plugin_utils._report.summary import printable, summarize
 
@@ -25,9 +25,8 @@ def describe_plan(report: Report) -> str:
         if groups:
             lines += [heading, *(f"  {compress(hosts)}: {text}" for text, hosts in groups.items()), ""]
     # Each pending component is a finding too, and has just been told.
-    hosts = {
-        name: {**entry, "findings": [found for found in entry["findings"] if found["id"] != "component_pending"]}
-        for name, entry in report.data["hosts"].items()
-    }
+    shown = checked(report)
+    for entry in shown["hosts"].values():
+        entry["findings"] = [found for found in entry["findings"] if found["id"] != "component_pending"]
     lines = [*map(printable, lines or ["Nothing would be built or changed.", ""])]
-    return "\n".join([*lines, *summarize({**report.data, "hosts": hosts})]).strip() + "\n"
+    return "\n".join([*lines, *summarize(shown)]).strip() + "\n"

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -13,9 +11,9 @@ import jmespath
 
 from ._errors import Error
 from ._stack.plugins.plugin_utils._config.settings import SettingError, nearest
-from ._stack.plugins.plugin_utils._model.validation import GARBLED
+from ._stack.plugins.plugin_utils._model import report as records
 from ._stack.plugins.plugin_utils._report.compare import compare
-from ._stack.plugins.plugin_utils._report.files import load_report
+from ._stack.plugins.plugin_utils._report.files import intact, read_report
 from ._stack.plugins.plugin_utils._report.outputs.registry import RENDERERS
 from ._stack.plugins.plugin_utils._report.summary import summarize
 
@@ -38,7 +36,7 @@ class Component:
     state: Literal["current", "applied", "pending", "deferred", "left_out", "refused", "failed"]
     version: str | None
     installed: str | None
-    reason: str
+    reason: str | None
     why: str = ""  # this version, where gpufabric chose it
 
 
@@ -66,11 +64,13 @@ class Report:
 
     def __init__(self, data: dict[str, Any], path: Path | None = None) -> None:
         self.data, self.path = data, path
-        with self._intact():
-            self.ok: bool = data["ok"] is True
-            self.mode: str = data["mode"]
-            self.counts: dict[Status, int] = dict(data["counts"])
-            self.hosts: dict[str, Host] = {name: _host(name, entry) for name, entry in data["hosts"].items()}
+        report = checked(self)
+        self.ok: bool = report["ok"]
+        self.mode: str = report["mode"]
+        self.counts: dict[Status, int] = dict(report["counts"])
+        self.hosts: dict[str, Host] = {
+            name: _host(name, entry, data["hosts"][name].get("facts")) for name, entry in report["hosts"].items()
+        }
         self.findings: list[Finding] = [finding for host in self.hosts.values() for finding in host.findings]
 
     def __repr__(self) -> str:
@@ -81,7 +81,7 @@ class Report:
         """Read a report.json, or the one in a folder."""
         file = Path(path, "report.json") if os.path.isdir(path) else Path(path)
         try:
-            return cls(load_report(file), file)
+            return cls(read_report(file), file)
         except SettingError as error:
             raise Error(str(error)) from None
 
@@ -96,23 +96,23 @@ class Report:
         """As summary, html, prometheus or junit."""
         if format not in FORMATS:
             raise Error(f"there is no format {format}: {nearest(format, FORMATS)}")
-        with self._intact():
-            if format in RENDERERS:
-                return RENDERERS[format](self.data)
-            return "\n".join(summarize(self.data)).strip() + "\n"
+        if format in RENDERERS:
+            return RENDERERS[format](checked(self))
+        return "\n".join(summarize(checked(self))).strip() + "\n"
 
     def changes_since(self, earlier: Report) -> list[Change]:
-        return [Change(**item) for item in compare(earlier.data, self.data)["items"]]
-
-    @contextlib.contextmanager
-    def _intact(self) -> Iterator[None]:
-        try:
-            yield
-        except GARBLED as error:
-            raise Error(f"{self.path or 'the report'} is damaged: {error!r}") from None
+        return [Change(**item) for item in compare(checked(earlier), checked(self))["items"]]
 
 
-def _host(name: str, entry: Mapping[str, Any]) -> Host:
+def checked(report: Report) -> records.Report:
+    """Of `data` as it is now, since the caller may have changed it."""
+    try:
+        return intact(report.data, report.path)
+    except SettingError as error:
+        raise Error(str(error)) from None
+
+
+def _host(name: str, entry: records.HostEntry, facts: dict[str, Any] | None) -> Host:
     findings = [
         Finding(name, found["id"], found["severity"], found["summary"], found["evidence"], found["remedy"])
         for found in entry["findings"]
@@ -122,4 +122,4 @@ def _host(name: str, entry: Mapping[str, Any]) -> Host:
         for component, held in entry["components"].items()
     }
     builds = entry.get("builds", [])
-    return Host(name, entry["status"], findings, components, builds, entry["not_tested"], entry["facts"])
+    return Host(name, entry["status"], findings, components, builds, entry["not_tested"], facts)

@@ -20,10 +20,12 @@ class ActionModule(FleetAction):
         try:
             refuse_typos(manager.extra_vars, manager.extra_vars)
             batch_sizes(self.given().get("gpufabric_rollout"))
-            cause = self._why_no_target() or why_too_few(len(self.targets(ignore_limits=True)), self.scope_settings())
-        except (SettingError, AnsibleError) as error:
-            cause = str(error)
-        return {"failed": True, "msg": cause} if cause else {}
+            why = self._why_no_target() or why_too_few(len(self.targets(ignore_limits=True)), self.scope_settings())
+        except SettingError as error:
+            return {"failed": True, "msg": str(error), "cause": "setting"}
+        except AnsibleError as error:  # which may be about either
+            return {"failed": True, "msg": str(error)}
+        return {"failed": True, "msg": why, "cause": "inventory"} if why else {}
 
     def _why_no_target(self) -> str | None:
         # A play's `hosts` cannot see inventory variables.

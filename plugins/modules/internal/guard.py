@@ -20,5 +20,9 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-# Only the common return values.
+cause:
+  description: What has to be changed. It is absent if the error is Ansible's own.
+  returned: when the run is refused
+  type: str
+  choices: [inventory, setting]
 """

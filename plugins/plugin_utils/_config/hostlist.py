@@ -7,6 +7,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_BRACKETS = 8
@@ -42,7 +43,12 @@ def expand(pattern: str) -> Iterator[str]:
 
 def compress(names: Iterable[str]) -> str:
     """A short, sorted list that expands to exactly these names."""
-    cuts = {name: _cuts(name) for name in set(names)}
+    return _compress(frozenset(names))
+
+
+@lru_cache(maxsize=8)  # a report names the same large groups again and again
+def _compress(names: frozenset[str]) -> str:
+    cuts = {name: _cuts(name) for name in names}
     shared = Counter(frame for options in cuts.values() for frame in options)
     families: dict[tuple[str, str], list[str]] = defaultdict(list)
     for options in filter(None, cuts.values()):

@@ -8,14 +8,16 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-from ...module_utils._base.finding import FindingRecord
+from ...module_utils._base.finding import FindingRecord, HostStatus
+from ...module_utils._checks.settle import HiddenFinding, WaivedFinding
 from ...module_utils._facts.records import Facts
 from ...module_utils._probes.records import PeerProbe
 
 SCHEMA: Literal[1] = 1
-HostStatus = Literal["unreachable", "failed", "reboot_required", "deferred", "degraded", "ready"]
 ComponentState = Literal["current", "applied", "pending", "deferred", "left_out", "refused", "failed"]
 Memory = Literal["gpu", "host"]
+End = Literal["client", "server"]
+ENDS: tuple[End, End] = ("client", "server")
 
 
 class _ComponentExtras(TypedDict, total=False):
@@ -27,14 +29,6 @@ class ComponentEntry(_ComponentExtras):
     state: ComponentState
     version: str | None
     reason: str | None
-
-
-class HiddenFinding(FindingRecord):
-    cause: str  # the id of the finding that explains it
-
-
-class WaivedFinding(FindingRecord):
-    reason: str
 
 
 class _SetAside(TypedDict, total=False):
@@ -132,6 +126,10 @@ class Transfer(PlannedTransfer, _Advisory):
     error: str | None
     floor_gbps: float | None
     ok: bool
+
+
+def port_at(transfer: PlannedTransfer, end: End) -> str:
+    return transfer["client_port"] if end == "client" else transfer["server_port"]
 
 
 class FabricSection(TypedDict):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime, timezone
-from typing import Any
+from typing import TypedDict
 
-from ...module_utils._base.finding import STATUSES, Failure
-from ...module_utils._checks.settle import unless_refused
+from ...module_utils._base.finding import STATUSES, Failure, HostStatus
+from ...module_utils._checks.settle import Diagnosis, unless_refused
 from ...module_utils._observation.records import Probes
 from ...module_utils._operations.diagnose import settle
 from .._config.hostlist import compress
@@ -17,20 +17,27 @@ from .._diagnosis.diagnose import diagnose, differences
 from .._diagnosis.member import Member
 from .._model.history import History
 from .._model.plan import NodePlan
+from .._model.report import SCHEMA, FleetScope, HostDetails, HostEntry, Report
 from .verdict import judge_node
 
-SCHEMA = 1
 ALWAYS_BAD = ("failed", "unreachable")
 LONGEST_HOST_LIST = 2000
+
+
+class Statistics(TypedDict):
+    schema: int
+    ok: bool
+    mode: str
+    counts: dict[HostStatus, int]
+    scope: FleetScope | None
+    hosts: dict[HostStatus, str]  # as host lists
 
 
 def timestamp() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="seconds")
 
 
-def build_report(
-    plans: Mapping[str, NodePlan], histories: Mapping[str, History], mode: str, time: str
-) -> dict[str, Any]:
+def build_report(plans: Mapping[str, NodePlan], histories: Mapping[str, History], mode: str, time: str) -> Report:
     judged = {name: judge_node(plan, histories[name], mode) for name, plan in plans.items()}
     now = datetime.fromisoformat(time).timestamp()
     subjects = [
@@ -47,7 +54,7 @@ def build_report(
     ]
     diagnosed = diagnose(subjects)
     hosts = {
-        name: {**settle([*findings, *diagnosed.get(name, ())], _waived(plans[name])), **entry}
+        name: _entry(settle([*findings, *diagnosed.get(name, ())], _waived(plans[name])), entry)
         for name, (findings, entry) in judged.items()
     }
     counts = Counter(host["status"] for host in hosts.values())
@@ -67,17 +74,34 @@ def _answered(probes: Probes | Failure | None) -> Probes | None:
     return None if probes is None or "finding" in probes else probes
 
 
+def _entry(diagnosis: Diagnosis, details: HostDetails) -> HostEntry:
+    return {
+        "status": diagnosis["status"],
+        "findings": diagnosis["findings"],
+        "hidden": diagnosis["hidden"],
+        "waived": diagnosis["waived"],
+        **details,
+    }
+
+
 def _waived(plan: NodePlan) -> dict[str, str]:
     return unless_refused(waivers(plan.node.settings), plan.findings) if plan.node else {}
 
 
-def statistics(report: Mapping[str, Any]) -> dict[str, Any]:
+def statistics(report: Report) -> Statistics:
     """Small at any fleet size. It holds no text from nodes, because AWX passes it on as variables."""
     hosts = {
         status: _host_list(sorted(name for name, host in report["hosts"].items() if host["status"] == status))
         for status in report["counts"]
     }
-    return {**{key: report.get(key) for key in ("schema", "ok", "mode", "counts", "scope")}, "hosts": hosts}
+    return {
+        "schema": report["schema"],
+        "ok": report["ok"],
+        "mode": report["mode"],
+        "counts": report["counts"],
+        "scope": report.get("scope"),
+        "hosts": hosts,
+    }
 
 
 def _host_list(names: list[str]) -> str:

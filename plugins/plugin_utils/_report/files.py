@@ -4,19 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._base.files import write_atomically
 from .._config.settings import SettingError
 from .._config.text import decode
+from .._model.report import SCHEMA, Report
+from .._model.validation import Malformed
 from .compare import compare
 from .outputs.registry import FILE_NAMES, RENDERERS
+from .stored import checked
 
 LARGEST_REPORT = 2 << 30
 
 
-def load_report(path: Path) -> dict[str, Any]:
+def load_report(path: Path) -> Report:
+    """Raises SettingError."""
+    return intact(read_report(path), path)
+
+
+def read_report(path: Path) -> dict[str, Any]:
+    """The whole file, if it calls itself a report that this release can read. Raises SettingError."""
     try:
         if path.stat().st_size > LARGEST_REPORT:
             raise ValueError(f"it is larger than {LARGEST_REPORT >> 30} GiB")
@@ -24,13 +34,22 @@ def load_report(path: Path) -> dict[str, Any]:
     except (OSError, ValueError, RecursionError) as error:
         raise SettingError(f"{path} cannot be read as a report: {error}") from None
     if not isinstance(report, dict) or not isinstance(report.get("hosts"), dict) or "schema" not in report:
-        raise SettingError(f"{path} is no gpufabric report")
-    if report["schema"] != 1:
-        raise SettingError(f"{path} has schema {report['schema']!r}, not 1: it may need a later gpufabric")
+        raise SettingError(f"{path} is no gpufabric report: it lacks `schema` or `hosts`. Name a run's report.json.")
+    if report["schema"] != SCHEMA:
+        raise SettingError(f"{path} has schema {report['schema']!r:.60}, not {SCHEMA}: it may need a later gpufabric")
     return report
 
 
-def save_report(report: dict[str, Any], folder: Path, baseline: str | None) -> Path:
+def intact(data: object, path: Path | None) -> Report:
+    """Raises SettingError."""
+    try:
+        return checked(data)
+    except Malformed as fault:
+        remedy = "Use another copy, or run verify.yml for a new report."
+        raise SettingError(f"{path or 'the report'} is damaged: {fault}. {remedy}") from None
+
+
+def save_report(report: Report, folder: Path, baseline: str | None) -> Path:
     """Write every output. The early ones too, so that a killed run leaves no good news behind in any format."""
     path, previous = folder / "report.json", folder / "previous.json"
     folder.mkdir(parents=True, exist_ok=True)
@@ -39,12 +58,21 @@ def save_report(report: dict[str, Any], folder: Path, baseline: str | None) -> P
     # By now this folder's last report has moved to previous.json.
     earlier = load_report(named) if named and named.resolve() != path.resolve() else None
     with contextlib.suppress(SettingError):  # there need be none
-        if early and load_report(path).get("mode") != "early":
+        if early and read_report(path).get("mode") != "early":
             path.replace(previous)
         elif not early:
             earlier = earlier or load_report(previous)
     report["changes"] = compare(earlier, report) if earlier and not early else None
-    write_atomically(path, json.dumps(report))
+    write_atomically(path, _as_json(report))
     for name, render in RENDERERS.items():
         write_atomically(folder / FILE_NAMES[name], render(report))
     return path
+
+
+def _as_json(value: Mapping[str, object]) -> Iterator[str]:
+    """What json.dumps gives, a host at a time: the whole text of a large fleet would take hundreds of megabytes."""
+    yield "{"
+    for place, (key, part) in enumerate(value.items()):
+        yield f"{', ' if place else ''}{json.dumps(key)}: "
+        yield from _as_json(part) if key == "hosts" and isinstance(part, dict) else [json.dumps(part)]
+    yield "}"

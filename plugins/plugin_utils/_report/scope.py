@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from .._config.settings import Settings
+from .._model.report import FleetScope
 
 SCOPE_SETTINGS = ("gpufabric_expect_nodes", "gpufabric_sliced")
 
 
-def fleet_scope(
-    nodes: int, in_inventory: int, in_mesh: int, settings: Mapping[str, Any], under_awx: bool
-) -> dict[str, Any]:
+def fleet_scope(nodes: int, in_inventory: int, in_mesh: int, settings: Settings, under_awx: bool) -> FleetScope:
     stated, sliced = settings["gpufabric_expect_nodes"], settings["gpufabric_sliced"]
     expected = max(stated or in_mesh, in_inventory)
     reason = None
@@ -27,11 +25,11 @@ def fleet_scope(
     return {"whole": reason is None, "nodes": nodes, "expected": expected if known else None, "reason": reason}
 
 
-def why_too_few(in_inventory: int, settings: Mapping[str, Any]) -> str | None:
+def why_too_few(in_inventory: int, settings: Settings) -> str | None:
     stated = settings["gpufabric_expect_nodes"]
     if stated and in_inventory < stated and not settings["gpufabric_sliced"]:
         return (
             f"The inventory has {in_inventory} nodes, and gpufabric_expect_nodes is {stated}. "
-            "Correct the inventory or the number. For a sliced job, set gpufabric_sliced=true."
+            "Add the missing nodes to the inventory, or lower the number. For a sliced job, set gpufabric_sliced=true."
         )
     return None

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from ...module_utils._base.finding import SEVERITIES, STATUSES, Finding
+from ...module_utils._base.finding import SEVERITIES, STATUSES, FindingRecord, HostStatus, Severity
 from ...module_utils._checks.peer_findings import summarize as summarize_peers
 from .._config.hostlist import compress
 from .._model.plan import NodePlan
-from .._model.validation import GARBLED
+from .._model.report import Changes, Drift, HostEntry, Report
 from .._operations.fabric.outcome import summary_lines as fabric_lines
 
 MOST_GROUPS = 20
@@ -20,21 +20,22 @@ _Key = TypeVar("_Key")
 _Host = TypeVar("_Host")
 
 
-def summarize(report: Mapping[str, Any], path: str | None = None) -> list[str]:
+def summarize(report: Report, path: str | None = None) -> list[str]:
     hosts = report["hosts"]
     counts = ", ".join(f"{count} {status}" for status, count in report["counts"].items())
-    lines = [f"{names}: {text}" for text, names in _grouped(hosts, _guarded(_target))]
+    lines = [f"{names}: {text}" for text, names in _grouped(hosts, _target)]
     lines += ["", f"{'OK' if report['ok'] else 'NOT OK'} ({report['mode']}): {counts}"]
     if (scope := report.get("scope")) and not scope["whole"]:
-        lines.append(f"This is not known to be the whole fleet: {scope['reason']}.")
+        why = f": {reason}" if (reason := scope.get("reason")) else ""
+        lines.append(f"This is not known to be the whole fleet{why}.")
     lines += _problems(hosts)
     lines += _section("Drift", [line for difference in report.get("drift") or () for line in _drift(difference)])
-    lines += summarize_changes(report["changes"]) if report.get("changes") else []
+    lines += summarize_changes(changes) if (changes := report.get("changes")) else []
     lines.append("")
-    by_status = _grouped(hosts, lambda host: [(host["status"], _components(host))], lambda key: STATUSES.index(key[0]))
+    by_status = _grouped(hosts, _status_and_components, lambda key: STATUSES.index(key[0]))
     lines += [f"{status:<12}{names}  {text}" for (status, text), names in by_status]
     lines += [f"{'chose':<12}{names}  {text}" for text, names in _grouped(hosts, _chosen)]
-    lines += [f"{'probed':<12}{names}  {text}" for text, names in _grouped(hosts, _guarded(_probed))]
+    lines += [f"{'probed':<12}{names}  {text}" for text, names in _grouped(hosts, _probed)]
     lines += [f"{'probed':<12}{line}" for line in fabric_lines(report.get("fabric"))]
     lines += [f"{'left out':<12}{names}  {text}" for text, names in _grouped(hosts, _left_out)]
     lines += [f"{'waived':<12}{names}  {text}" for text, names in _grouped(hosts, _waived)]
@@ -66,7 +67,7 @@ def _work_line(name: str, plan: NodePlan) -> str:
     return f"{name} {decision.step.version if decision.step else ''} ({decision.reason})"
 
 
-def summarize_changes(changes: Mapping[str, Any]) -> list[str]:
+def summarize_changes(changes: Changes) -> list[str]:
     lines = [
         f"{_names(item['hosts'])}: {item['subject']}: {item['before'] or '-'} -> {item['after'] or '-'}"
         for item in changes["items"]
@@ -104,25 +105,15 @@ def _section(title: str, lines: list[str]) -> list[str]:
     return ["", f"{title}:", *(f"  {line}" for line in lines[:MOST_GROUPS] + more)] if lines else []
 
 
-def _drift(difference: Mapping[str, Any]) -> Iterator[str]:
-    first = difference["values"][0]
-    usual = "" if first["odd"] else f" ({len(first['hosts'])} like nodes have {first['value']})"
+def _drift(difference: Drift) -> Iterator[str]:
     for value in difference["values"]:
         if value["odd"]:
+            first = difference["values"][0]
+            usual = "" if first["odd"] else f" ({len(first['hosts'])} like nodes have {first['value']})"
             yield f"{difference['property']} {value['value']}: {_names(value['hosts'])}{usual}"
 
 
-def _guarded(describe: Callable[[Mapping[str, Any]], Iterable[str]]) -> Callable[[Mapping[str, Any]], list[str]]:
-    def guarded(host: Mapping[str, Any]) -> list[str]:
-        try:
-            return list(describe(host))
-        except GARBLED:
-            return ["(garbled answer)"]
-
-    return guarded
-
-
-def _target(host: Mapping[str, Any]) -> Iterator[str]:
+def _target(host: HostEntry) -> Iterator[str]:
     facts = host["facts"]
     if not facts:
         return
@@ -138,48 +129,52 @@ def _target(host: Mapping[str, Any]) -> Iterator[str]:
     yield ", ".join(parts)
 
 
-def _problems(hosts: Mapping[str, Any]) -> Iterator[str]:
-    examples: dict[tuple[str, str, str], dict[str, Finding]] = defaultdict(dict)
+def _problems(hosts: Mapping[str, HostEntry]) -> Iterator[str]:
+    examples: dict[tuple[Severity, str, str], dict[str, FindingRecord]] = defaultdict(dict)
     for name, host in hosts.items():
-        for finding in (Finding(**data) for data in host["findings"]):
-            if finding.id != "drift_software":  # it has a section of its own
-                examples[finding.severity, finding.id, finding.summary][name] = finding
+        for finding in host["findings"]:
+            if finding["id"] != "drift_software":  # it has a section of its own
+                examples[finding["severity"], finding["id"], finding["summary"]][name] = finding
     ranked = sorted(examples, key=lambda key: SEVERITIES.index(key[0]))
     for key in ranked[:MOST_GROUPS]:
         (severity, finding_id, summary), by_host = key, examples[key]
         first = min(by_host)
         yield ""
         yield f"{severity.upper()} {_names(by_host)}: {summary} [{finding_id}]"
-        label = "found" if len({finding.evidence for finding in by_host.values()}) == 1 else f"found on {first}"
-        for index, line in enumerate(by_host[first].evidence.splitlines()[:MOST_EVIDENCE_LINES]):
+        label = "found" if len({finding["evidence"] for finding in by_host.values()}) == 1 else f"found on {first}"
+        for index, line in enumerate(by_host[first]["evidence"].splitlines()[:MOST_EVIDENCE_LINES]):
             yield f"  {label}: {line}" if index == 0 else f"    {line}"
-        if by_host[first].remedy:
-            yield f"  remedy: {by_host[first].remedy}"
+        if remedy := by_host[first]["remedy"]:
+            yield f"  remedy: {remedy}"
     if len(ranked) > MOST_GROUPS:
         yield f"{len(ranked) - MOST_GROUPS} more findings are in report.json."
 
 
-def _components(host: Mapping[str, Any]) -> str:
+def _status_and_components(host: HostEntry) -> list[tuple[HostStatus, str]]:
+    return [(host["status"], _components(host))]
+
+
+def _components(host: HostEntry) -> str:
     return ", ".join(
-        " ".join(filter(None, (name, entry["version"], entry["state"] != "current" and f"({entry['state']})")))
+        " ".join(filter(None, (name, entry["version"], "" if entry["state"] == "current" else f"({entry['state']})")))
         for name, entry in host["components"].items()
         if entry["state"] != "left_out"
     )
 
 
-def _chosen(host: Mapping[str, Any]) -> list[str]:
+def _chosen(host: HostEntry) -> list[str]:
     entries = host["components"].items()
     return [f"{name} {entry['version']}: {entry['why']}" for name, entry in entries if entry.get("why")]
 
 
-def _probed(host: Mapping[str, Any]) -> Iterator[str]:
+def _probed(host: HostEntry) -> Iterator[str]:
     if host["peer_access"]:
         yield f"peer access: {summarize_peers(host['peer_access'])}"
-    if any("error" not in login for login in host.get("mesh_logins", {}).values()):
+    if any(isinstance(login, dict) and "error" not in login for login in host.get("mesh_logins", {}).values()):
         yield "mesh: logged in to the next node in the ring"
 
 
-def _left_out(host: Mapping[str, Any]) -> list[str]:
+def _left_out(host: HostEntry) -> list[str]:
     by_reason = defaultdict(list)
     for name, entry in host["components"].items():
         if entry["state"] == "left_out":
@@ -187,5 +182,5 @@ def _left_out(host: Mapping[str, Any]) -> list[str]:
     return [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
 
 
-def _waived(host: Mapping[str, Any]) -> list[str]:
-    return [f"{finding['id']}: {finding['reason']}" for finding in host.get("waived", ())]
+def _waived(host: HostEntry) -> list[str]:
+    return [f"{finding['id']}: {finding['reason']}" for finding in host.get("waived") or ()]

@@ -42,7 +42,7 @@ class State:
         remove(self.folder)
 
 
-class _Stored(Generic[_Value]):
+class Stored(Generic[_Value]):
     """A record as an attribute. It is read anew each time, and must be assigned to be saved."""
 
     def __init__(self, default: Callable[[], _Value]) -> None:
@@ -66,10 +66,10 @@ def _not_observed() -> Failure:
 class HostState(State):
     """One node's records. An operation keeps its own, such as undo and fabric, by name."""
 
-    inspection = _Stored[Inspection | Failure](_not_observed)
-    instructions = _Stored[Instructions](no_instructions)
-    failures = _Stored[dict[str, FindingRecord]](dict)
-    probes = _Stored[Probes | Failure | None](lambda: None)
+    inspection = Stored[Inspection | Failure](_not_observed)
+    instructions = Stored[Instructions](no_instructions)
+    failures = Stored[dict[str, FindingRecord]](dict)
+    probes = Stored[Probes | Failure | None](lambda: None)
 
     def __init__(self, host: str) -> None:
         super().__init__(run_folder() / "hosts" / _file_name(host))

@@ -113,6 +113,31 @@ def test_only_this_runs_final_report_is_returned(tmp_path, data, found):
         assert outcome.report().data == own
 
 
+@pytest.mark.parametrize(
+    ("action", "result", "error"),
+    [
+        ("guard", {"cause": "inventory", "msg": "There are too few."}, InventoryError),
+        ("guard", {"cause": "setting", "msg": "gpufabric_inventory is no setting"}, SettingError),
+        ("guard", {"msg": "Invalid host pattern 'a['"}, InventoryError),
+        ("plan", {"msg": "/srv/inventory/reports cannot be written"}, SettingError),
+    ],
+)
+def test_a_refusal_is_told_apart_by_its_cause_and_not_by_its_words(tmp_path, action, result, error):
+    outcome = Outcome(tmp_path)
+    data = {"task_action": f"gpufabric.stack.internal.{action}", "host": "a", "res": result}
+    outcome.note({"event": "runner_on_failed", "event_data": data})
+    outcome.exit_code = 2
+    with pytest.raises(error, match=re.escape(result["msg"])):
+        outcome.report()
+
+
+@pytest.mark.parametrize(("undone", "kind"), [(["a: deepep 1.2", "b: pplx 1"], "warning"), ([], "ok")])
+def test_a_plan_that_undoes_a_rollback_is_a_warning(tmp_path, undone, kind):
+    data = {"task_action": "gpufabric.stack.internal.plan", "task": "Plan", "res": {"rollbacks_undone": undone}}
+    event = Outcome(tmp_path).note({"event": "runner_on_ok", "event_data": data})
+    assert event == Event(kind, None, "Plan", "\n".join(undone))
+
+
 def test_a_report_is_typed(data):
     report = Report(data)
     assert not report.ok

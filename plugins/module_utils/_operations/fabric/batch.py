@@ -9,9 +9,10 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Callable, Iterable, Mapping
+from typing import Callable, Iterable, Mapping
 
 from ..._base.files import read_text, remove, try_lock, write_atomically
+from .records import Job, JobResult
 
 LONGEST_OUTPUT = 4000
 _DYING_SECONDS = 10
@@ -23,15 +24,15 @@ class Batch:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def start(self, jobs: Mapping[str, Mapping[str, Any]], lifetime: float, at_once: bool) -> None:
-        """Each job has an argv, an env, a timeout and its cpus."""
+    def start(self, jobs: Mapping[str, Job], cpus: Mapping[str, set[int]], lifetime: float, at_once: bool) -> None:
+        """cpus says where each job runs."""
         self._folder.mkdir(mode=0o700)
         with open(self._folder / "lock", "wb") as lock:
             try_lock(lock.fileno())
             supervisor = os.fork()
             if supervisor == 0:
                 try:
-                    self._supervise(jobs, lifetime, len(jobs) if at_once else 1, lock.fileno())
+                    self._supervise(jobs, cpus, lifetime, len(jobs) if at_once else 1, lock.fileno())
                 finally:
                     os._exit(0)
         wait_until(lambda: os.getpgid(supervisor) == supervisor, _DYING_SECONDS)
@@ -40,20 +41,20 @@ class Batch:
     def has_ended(self, job: str) -> bool:
         return (self._folder / f"{job}.rc").exists()
 
-    def finish(self, jobs: Iterable[str], patience: float) -> dict[str, dict[str, Any]] | None:
+    def finish(self, jobs: Iterable[str], timeout: float) -> dict[str, JobResult] | None:
         """Wait for the jobs, end what is left, and return their output. None if the lifetime ran out before."""
         jobs = list(jobs)
-        wait_until(lambda: not self._alive() or all(map(self.has_ended, jobs)), patience)
-        outcomes = {job: self._outcome(job) for job in jobs}
+        wait_until(lambda: not self._alive() or all(map(self.has_ended, jobs)), timeout)
+        results = {job: self._result(job) for job in jobs}
         in_time = self._alive()
         if in_time:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(int((self._folder / "group").read_text(encoding="utf-8")), signal.SIGKILL)
             wait_until(lambda: not self._alive(), _DYING_SECONDS)
         remove(self._folder)
-        return outcomes if in_time else None
+        return results if in_time else None
 
-    def _outcome(self, job: str) -> dict[str, Any]:
+    def _result(self, job: str) -> JobResult:
         rc, out, err = (read_text(self._folder / f"{job}.{part}") or "" for part in ("rc", "out", "err"))
         return {"rc": int(rc) if rc else None, "stdout": out[-LONGEST_OUTPUT:], "stderr": err[-LONGEST_OUTPUT:]}
 
@@ -64,7 +65,9 @@ class Batch:
         except FileNotFoundError:
             return False
 
-    def _supervise(self, jobs: Mapping[str, Mapping[str, Any]], lifetime: float, workers: int, lock: int) -> None:
+    def _supervise(
+        self, jobs: Mapping[str, Job], cpus: Mapping[str, set[int]], lifetime: float, workers: int, lock: int
+    ) -> None:
         os.setsid()
         try:
             os.chdir("/")
@@ -73,14 +76,14 @@ class Batch:
                 os.dup2(null, standard)
             pool = ThreadPoolExecutor(workers)
             for name, job in jobs.items():
-                pool.submit(self._run, name, job, lock)
+                pool.submit(self._run, name, job, cpus[name], lock)
             time.sleep(lifetime)
             remove(self._folder)
         finally:
             os.killpg(0, signal.SIGKILL)
 
-    def _run(self, name: str, job: Mapping[str, Any], lock: int) -> None:
-        os.sched_setaffinity(0, job["cpus"])  # of this thread, from which the program inherits it
+    def _run(self, name: str, job: Job, cpus: set[int], lock: int) -> None:
+        os.sched_setaffinity(0, cpus)  # of this thread, from which the program inherits it
         # timeout keeps the deadline even if the supervisor is killed.
         argv = ["timeout", "--foreground", "--kill-after=2", str(job["timeout"]), *job["argv"]]
         with open(self._folder / f"{name}.out", "wb") as out, open(self._folder / f"{name}.err", "wb") as err:

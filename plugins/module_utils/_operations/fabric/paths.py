@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
-from typing import Any
 
 from ..._base.isolate import IsolationError, isolated
 from ..._base.sysroot import Sysroot
 from ..._facts.pci import ADDRESS, SWITCH, distance, scan_gpus
 from ..._facts.pcie_paths import capacity_gbps
+from .records import MemoryPath
 
 LIBRARIES = ("libibverbs.so.1", "libmlx5.so.1")
 _CLASS = "/sys/class/infiniband"
@@ -18,12 +18,12 @@ _TIMEOUT = 20
 _PATH_MAX = 4096
 
 
-def read_paths(root: Sysroot, data_direct: bool) -> dict[str, dict[str, Any]]:
+def read_paths(root: Sysroot, data_direct: bool) -> dict[str, MemoryPath]:
     functions: dict[str, str] = {}
     with contextlib.suppress(IsolationError):  # the usual way to the GPU is then tested
         functions = isolated(_dma_functions, timeout=_TIMEOUT) if data_direct else {}
     gpus = [gpu.pci for gpu in scan_gpus(root)] if functions else []
-    paths = {}
+    paths: dict[str, MemoryPath] = {}
     for device in root.names(_CLASS) or []:
         pci, function = os.path.basename(root.real(f"{_CLASS}/{device}/device")), functions.get(device)
         beside = (gpu for gpu in gpus if function and distance(root, function, gpu) == SWITCH)

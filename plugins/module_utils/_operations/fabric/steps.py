@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable, Mapping
 
 from ..._base.files import read_text, why_untrusted
 from ..._base.isolate import IsolationError, isolated
@@ -16,13 +16,14 @@ from ..._components.ssh_mesh.observe import LOOKUP_SECONDS, own_addresses
 from ..._facts.busy import read_busy
 from .batch import Batch, wait_until
 from .paths import read_paths
+from .records import Finished, Job, NoPerftest, Perftest, Started, Survey
 
 PROGRAM = "ib_write_bw"
 RUN = Path("/run")
 DEVICES = Path("/sys/class/infiniband")
 
 
-def survey(program: str | None, address: str | None, names: list[str]) -> dict[str, Any]:
+def survey(program: str | None, address: str | None, names: list[str]) -> Survey:
     try:
         own = isolated(
             lambda: next((found for found in own_addresses(address, names) if ":" not in found), None),
@@ -32,11 +33,11 @@ def survey(program: str | None, address: str | None, names: list[str]) -> dict[s
         own = None
     software = [path.parent.name for path in DEVICES.glob("*/parent")]
     perftest = _perftest(program)
-    paths = read_paths(Sysroot(), data_direct="--use_data_direct" in perftest.get("flags", ()))
+    paths = read_paths(Sysroot(), data_direct="flags" in perftest and "--use_data_direct" in perftest["flags"])
     return {"address": own, "software_devices": software, "perftest": perftest, "paths": paths}
 
 
-def _perftest(wanted: str | None) -> dict[str, Any]:
+def _perftest(wanted: str | None) -> Perftest | NoPerftest:
     program = shutil.which(wanted or PROGRAM, path=f"{os.environ.get('PATH', '/usr/bin')}:{SYSTEM_PATH}")
     if program is None:
         return {"error": f"{wanted or PROGRAM} was not found"}
@@ -50,9 +51,7 @@ def _perftest(wanted: str | None) -> dict[str, Any]:
     return {"program": program, "version": version.last_line, "flags": re.findall(r"--use_\w+", usage.stdout)}
 
 
-def start(
-    ticket: str, jobs: dict[str, dict[str, Any]], lifetime: int, patience: int, busy_timeout: int | None
-) -> dict[str, Any]:
+def start(ticket: str, jobs: Mapping[str, Job], lifetime: int, start_timeout: int, busy_timeout: int | None) -> Started:
     """Servers are the jobs that have a `listens` port. They run at once, and clients one after another."""
     if busy_timeout is not None:
         busy = read_busy(busy_timeout)
@@ -63,19 +62,19 @@ def start(
     if taken:
         return {"taken": taken}
     batch = _batch(ticket)
-    bound = {name: {**job, "cpus": _cpus_near(job.get("near"))} for name, job in jobs.items()}
-    batch.start(bound, lifetime, at_once=bool(ports))
+    cpus = {name: _cpus_near(job.get("near")) for name, job in jobs.items()}
+    batch.start(jobs, cpus, lifetime, at_once=bool(ports))
 
     def listeners() -> list[str]:
         listening = _listening()
         return [name for name, port in ports.items() if port in listening and not batch.has_ended(name)]
 
-    wait_until(lambda: {*listeners(), *filter(batch.has_ended, ports)} == set(ports), patience)
+    wait_until(lambda: {*listeners(), *filter(batch.has_ended, ports)} == set(ports), start_timeout)
     return {"ready": listeners() if ports else list(jobs)}
 
 
-def finish(ticket: str, jobs: list[str], patience: int) -> dict[str, Any]:
-    return {"outcomes": _batch(ticket).finish(jobs, patience)}
+def finish(ticket: str, jobs: list[str], timeout: int) -> Finished:
+    return {"outcomes": _batch(ticket).finish(jobs, timeout)}
 
 
 def _cpus_near(device: str | None) -> set[int]:
@@ -98,4 +97,4 @@ def _listening() -> set[int]:
     return {int(port, 16) for port in re.findall(r"^ *\d+: \w+:(\w{4}) \S+ 0A ", tables, re.MULTILINE)}
 
 
-STEPS: dict[str, Callable[..., dict[str, Any]]] = {"survey": survey, "start": start, "finish": finish}
+STEPS: dict[str, Callable[..., Survey | Started | Finished]] = {"survey": survey, "start": start, "finish": finish}

@@ -9,30 +9,32 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Final
+
+from ..._model.report import End, Transfer
 
 RETEST_ROUNDS = 4
-CLIENT, SERVER = "client", "server"
-OTHER = {CLIENT: SERVER, SERVER: CLIENT}
+CLIENT: Final = "client"
+SERVER: Final = "server"
+OTHER: dict[End, End] = {CLIENT: SERVER, SERVER: CLIENT}
 _CANDIDATES = 8  # of the free partners, how many a suspect considers; it keeps a round's planning linear
-Result = Mapping[str, Any]
 
 
 class Rail:
-    def __init__(self, results: Sequence[Result]) -> None:
+    def __init__(self, results: Sequence[Transfer]) -> None:
         self._latest = {(result[CLIENT], result[SERVER]): result for result in results}
         self._retested = {(result[CLIENT], result[SERVER]) for result in results if result["retest"]}
-        self._friends: dict[str, list[str]] = defaultdict(list)
+        self._passed_with: dict[str, list[str]] = defaultdict(list)
         self.cleared = {(result[end], end) for result in results if result["ok"] for end in OTHER}
         for result in results:
             for end in OTHER if result["ok"] else ():
-                self._friends[result[end]].append(result[OTHER[end]])
+                self._passed_with[result[end]].append(result[OTHER[end]])
         self._failures = [result for result in self._latest.values() if not result["ok"]]
         self.guilty = self._convict()
 
-    def _convict(self) -> dict[str, list[Result]]:
+    def _convict(self) -> dict[str, list[Transfer]]:
         """It takes failures with two partners that work, one of them in a retest."""
-        charges: dict[str, list[tuple[str, Result]]] = defaultdict(list)
+        charges: dict[str, list[tuple[str, Transfer]]] = defaultdict(list)
         for result in self._failures:
             for end, other in OTHER.items():
                 if (result[end], end) not in self.cleared and (result[other], other) in self.cleared:
@@ -44,7 +46,7 @@ class Rail:
             and any(result["retest"] for _witness, result in against)
         }
 
-    def unexplained(self) -> Iterator[tuple[Result, list[str]]]:
+    def unexplained(self) -> Iterator[tuple[Transfer, list[str]]]:
         """Each failure that no guilty port explains, with its ends that are not cleared."""
         for result in self._failures:
             if not any(result[end] in self.guilty for end in OTHER):
@@ -52,7 +54,9 @@ class Rail:
 
     def retests(self, hosts: Sequence[str]) -> list[tuple[str, str]]:
         """Disjoint pairs among hosts. Of equal partners, the earlier one is taken."""
-        free = dict.fromkeys(sorted((h for h in hosts if h not in self.guilty), key=lambda h: h not in self._friends))
+        free = dict.fromkeys(
+            sorted((h for h in hosts if h not in self.guilty), key=lambda h: h not in self._passed_with)
+        )
         pairs = []
 
         def take(pair: tuple[str, str]) -> None:
@@ -70,15 +74,15 @@ class Rail:
                 take((result[CLIENT], result[SERVER]))
         return pairs
 
-    def _best_pair(self, host: str, end: str, free: Mapping[str, None]) -> tuple[str, str] | None:
+    def _best_pair(self, host: str, end: End, free: Mapping[str, None]) -> tuple[str, str] | None:
         """Best is a partner that the host has passed with, because the path to it is known to work."""
-        friends = [friend for friend in self._friends.get(host, ()) if friend in free]
+        passed_with = [partner for partner in self._passed_with.get(host, ()) if partner in free]
         ranked = []
-        for place, partner in enumerate([*friends, *islice(free, _CANDIDATES)]):
+        for place, partner in enumerate([*passed_with, *islice(free, _CANDIDATES)]):
             pair = (host, partner) if end == CLIENT else (partner, host)
             if partner != host and pair not in self._retested:
                 tried = pair in self._latest
-                unproven = partner not in self._friends
-                met = pair[::-1] in self._latest and partner not in friends
+                unproven = partner not in self._passed_with
+                met = pair[::-1] in self._latest and partner not in passed_with
                 ranked.append(((unproven, tried, met, place), pair))
         return min(ranked)[1] if ranked else None

@@ -5,14 +5,17 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any
 
 from ....module_utils._facts.pci import SWITCH
 from ....module_utils._facts.rails import rails
+from ....module_utils._facts.records import Facts, Port
 from ....module_utils._kernel.observe import PEER_MODULES
+from ....module_utils._observation.records import Observation
 from ....module_utils._operations.catalogue import CATALOGUE
-from ..._config.settings import SettingError
+from ....module_utils._operations.fabric.records import Survey
+from ..._config.settings import SettingError, Settings
+from ..._model.validation import Malformed
+from .records import GpuMemory, Member, NodeResult, Options, RailPort
 
 PREFIX = "gpufabric_fabric_"
 RANGES = {
@@ -32,18 +35,32 @@ class LeftOut(Exception):
 
     def __init__(self, why: str, finding_id: str | None = None) -> None:
         super().__init__(why)
-        self.findings = [CATALOGUE[finding_id].finding(why)._asdict()] if finding_id else []
+        self.findings = [CATALOGUE[finding_id].finding(why).record()] if finding_id else []
+
+    def result(self) -> NodeResult:
+        return {"findings": self.findings, "not_tested": [f"RDMA traffic between nodes: {self}"[:500]]}
 
 
-def options_of(settings: Mapping[str, Any]) -> dict[str, Any]:
-    options = {name.removeprefix(PREFIX): value for name, value in settings.items() if name.startswith(PREFIX)}
+def options_of(settings: Settings) -> Options:
+    given = {name.removeprefix(PREFIX): value for name, value in settings.items() if name.startswith(PREFIX)}
     for name, (low, high) in RANGES.items():
-        if not low <= options[name] <= high:
-            raise SettingError(f"{PREFIX}{name} must be from {low} to {high}, not {options[name]}")
-    return options
+        if not low <= given[name] <= high:
+            raise SettingError(f"{PREFIX}{name} must be from {low} to {high}, not {given[name]}")
+    return Options(
+        pairs=given["pairs"],
+        devices=given["devices"],
+        memory=given["memory"],
+        link_fraction=given["link_fraction"],
+        median_fraction=given["median_fraction"],
+        seconds=given["seconds"],
+        timeout=given["timeout"],
+        perftest=given["perftest"],
+        address=given["address"],
+        port=given["port"],
+    )
 
 
-def data_ports(facts: Mapping[str, Any], devices: list[str]) -> list[dict[str, Any]]:
+def data_ports(facts: Facts, devices: list[str]) -> list[Port]:
     """In the order of the PCI bus, which like nodes share whatever their devices are called."""
     ports = [port for port in facts["rdma"]["ports"] if not port["management"]]
     if missing := set(devices) - {port["device"] for port in ports}:
@@ -56,53 +73,57 @@ def data_ports(facts: Mapping[str, Any], devices: list[str]) -> list[dict[str, A
     return sorted(chosen, key=lambda port: (port["pci"] or "", port["device"], port["port"]))
 
 
-def admit(seen: Mapping[str, Any], survey: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """The node as the test knows it. Its ports are listed under their place, which is what makes a rail."""
+def admit(observation: Observation, survey: Survey, options: Options) -> Member:
+    """Raises LeftOut, or Malformed for a value that cannot go on a command line."""
     perftest = survey["perftest"]
     if "error" in perftest:
         raise LeftOut(str(perftest["error"]), "fabric_no_perftest")
     if survey["address"] is None:
         raise LeftOut(f"no IPv4 address of the node was found; set {PREFIX}address", "fabric_not_run")
-    ports, not_tested = {}, []
+    ports: dict[str, RailPort] = {}
+    not_tested = []
     earlier: Counter[str] = Counter()
-    listed = data_ports(seen["facts"], options["devices"])
-    front_end = [] if options["devices"] else _front_end(listed, [gpu["index"] for gpu in seen["facts"]["gpus"]])
+    listed = data_ports(observation["facts"], options["devices"])
+    front_end = [] if options["devices"] else _front_end(listed, [gpu["index"] for gpu in observation["facts"]["gpus"]])
     for port in listed:
-        device, number = _matching(r"\w[\w.-]{0,63}", port["device"]), _number(port["port"])
+        device, number = (
+            _word("a device's name", r"\w[\w.-]{0,63}", port["device"]),
+            _number("a port's number", port["port"]),
+        )
         # A port that is down keeps its place, so that the others keep theirs.
-        nearest = "" if port["nearest_gpu"] is None else f"{_number(port['nearest_gpu']):03}"
+        nearest = "" if port["nearest_gpu"] is None else f"{_number('nearest_gpu', port['nearest_gpu']):03}"
         group = f"{port['link_layer'] == 'Ethernet':d}/{nearest}"
         earlier[group] += 1
         if why := _why_unusable(port) or (port in front_end and _FRONT_END):
             not_tested.append(f"RDMA traffic on {device}:{number}: {why}")
             continue
         software = device in survey["software_devices"]
-        path = survey["paths"].get(device, {})
-        gpu: dict[str, Any] | str = "it is a software device"
+        path = survey["paths"].get(device) or {"pcie_gbps": None, "data_direct_gpu": None}
+        gpu: GpuMemory | str = "it is a software device"
         if not software:
-            gpu = _gpu_memory(seen, port, path.get("data_direct_gpu"), perftest["flags"], options["memory"])
+            gpu = _gpu_memory(observation, port, path["data_direct_gpu"], perftest["flags"], options["memory"])
         ports[f"{group}/{earlier[group]:03}"] = {
             "name": f"{device}:{number}",
             "device": device,
             "port": number,
-            "gid_index": _number(port["gid_index"]) if port["link_layer"] == "Ethernet" else None,
-            "rate": None if software or not port["rate_gbps"] else _number(int(port["rate_gbps"])),
-            "pcie_gbps": path.get("pcie_gbps") and _number(path["pcie_gbps"]),
+            "gid_index": _number("gid_index", port["gid_index"]) if port["link_layer"] == "Ethernet" else None,
+            "rate": None if software or not port["rate_gbps"] else _number("rate_gbps", int(port["rate_gbps"])),
+            "pcie_gbps": path["pcie_gbps"] and _number("pcie_gbps", path["pcie_gbps"]),
             "software": software,
             "gpu": None if isinstance(gpu, str) else gpu,
             "why_host": gpu if isinstance(gpu, str) else "its partner used host memory",
         }
     return {
         "address": _address(survey["address"]),
-        "program": _matching(r"/[^\x00-\x1f]{1,500}", perftest["program"]),
-        "version": str(perftest["version"])[:40],
+        "program": perftest["program"],
+        "version": perftest["version"][:40],
         "tcp_port": options["port"],
         "ports": ports,
         "not_tested": not_tested,
     }
 
 
-def _why_unusable(port: Mapping[str, Any]) -> str | None:
+def _why_unusable(port: Port) -> str | None:
     if not port["active"]:
         return "the port is not active"
     if port["link_layer"] not in ("InfiniBand", "Ethernet"):
@@ -112,7 +133,7 @@ def _why_unusable(port: Mapping[str, Any]) -> str | None:
     return None
 
 
-def _front_end(ports: list[dict[str, Any]], gpus: list[int]) -> list[dict[str, Any]]:
+def _front_end(ports: list[Port], gpus: list[int]) -> list[Port]:
     """Storage and management ports, which may not reach their like on other nodes. A slow rail is not among them."""
     fast = rails(ports)
     switched = [port for port in fast if SWITCH in (port["gpu_distances"] or ())]
@@ -124,12 +145,12 @@ def _front_end(ports: list[dict[str, Any]], gpus: list[int]) -> list[dict[str, A
 
 
 def _gpu_memory(
-    seen: Mapping[str, Any], port: Mapping[str, Any], direct_gpu: str | None, flags: list[str], memory: str
-) -> dict[str, Any] | str:
+    observation: Observation, port: Port, direct_gpu: str | None, flags: list[str], memory: str
+) -> GpuMemory | str:
     """perftest's arguments and environment for the port's GPU, or why there are none."""
-    facts = seen["facts"]
+    facts = observation["facts"]
     flag = f"--use_{facts['platform']}"
-    kernel = tuple(map(int, re.findall(r"\d+", facts["os"]["kernel"])[:2]))
+    kernel = tuple(map(int, re.findall(r"\d{1,9}", facts["os"]["kernel"] or "")[:2]))
     has_dmabuf = f"{flag}_dmabuf" in flags and kernel >= (5, 12)
     if memory == "host":
         return f"{PREFIX}memory is host"
@@ -148,39 +169,48 @@ def _gpu_memory(
     if through_cpu and facts["os"]["machine"] != "aarch64" and memory != "gpu":
         return f"the port shares no PCIe switch with a GPU; {PREFIX}memory=gpu uses the nearest all the same"
     if flag == "--use_rocm":
+        if not facts["amd"]:
+            return "it is not known whether the GPUs are partitioned"
         if any(card["partitions"] != 1 for card in facts["amd"]["cards"]):
             return "the GPUs are partitioned"
-        argv = [f"{flag}={_number(gpu['index'])}", *["--use_rocm_dmabuf"] * has_dmabuf]
+        argv = [f"{flag}={_number('index', gpu['index'])}", *["--use_rocm_dmabuf"] * has_dmabuf]
         return {"argv": argv, "env": {}, "through_cpu": through_cpu}
     if gpu["mig"] or not gpu["uuid"]:
         return "the GPU is in MIG mode, or has no UUID"
-    if not direct and set(PEER_MODULES) & set(seen["kernel"]["loaded"]):
+    if not direct and set(PEER_MODULES) & set(observation["kernel"]["loaded"]):
         argv = ["--use_cuda=0"]
     elif cuda_dmabuf:
         argv = ["--use_cuda=0", "--use_cuda_dmabuf", *[_DATA_DIRECT] * len(direct)]  # perftest insists on this order
     else:
         return "no peer memory module is loaded, and DMA-BUF cannot be used"
     # CUDA's own numbering is not NVML's.
-    env = {"CUDA_VISIBLE_DEVICES": _matching(r"GPU-[\w-]{1,64}", gpu["uuid"])}
+    env = {"CUDA_VISIBLE_DEVICES": _word("a GPU's UUID", r"GPU-[\w-]{1,64}", gpu["uuid"])}
     return {"argv": argv, "env": env, "through_cpu": through_cpu}
 
 
-def _matching(pattern: str, text: str) -> str:
+def _word(what: str, pattern: str, text: str) -> str:
     if not re.fullmatch(pattern, text, re.ASCII):
-        raise ValueError(f"{text!r} cannot be used")
+        raise Malformed(f"is {text!a:.60}, which cannot go on a command line", what)
     return text
 
 
-def _number(value: Any) -> int:
+def _number(what: str, value: int | None) -> int:
     if not isinstance(value, int) or not 0 <= value < 1 << 16:
-        raise ValueError(f"{value!r} is not a small number")
-    return int(value)
+        raise Malformed(f"is {value!a:.60}, and should be from 0 to 65535", what)
+    return value
 
 
 def _address(text: str) -> str:
-    address = ipaddress.IPv4Address(_matching(r"[\d.]+", text))
-    if any(
-        getattr(address, f"is_{kind}") for kind in ("loopback", "link_local", "multicast", "unspecified", "reserved")
+    try:
+        address = ipaddress.IPv4Address(text)
+    except ipaddress.AddressValueError:
+        raise Malformed(f"is {text!a:.60}, and should be an IPv4 address", "address") from None
+    if (
+        address.is_loopback
+        or address.is_link_local
+        or address.is_multicast
+        or address.is_unspecified
+        or address.is_reserved
     ):
-        raise ValueError(f"other nodes cannot reach {address}")
+        raise Malformed(f"is {address}, which other nodes cannot reach; set {PREFIX}address", "address")
     return str(address)

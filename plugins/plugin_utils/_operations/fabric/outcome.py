@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from statistics import median
-from typing import Any
 
+from ....module_utils._base.finding import FindingRecord
 from ....module_utils._operations.catalogue import CATALOGUE
-from .blame import CLIENT, OTHER, SERVER, Rail, Result
+from ..._model.report import End, FabricSection, Transfer, port_at
+from .blame import CLIENT, OTHER, SERVER, Rail
+from .records import NodeResult
 from .trial import Trial
 
 
-def fleet_record(trial: Trial) -> dict[str, Any]:
+def fleet_record(trial: Trial) -> FabricSection:
     figures = [result["gbps"] for result in trial.results if result["gbps"] and not result["retest"]]
     return {
         "rounds": trial.rounds,
@@ -21,8 +23,8 @@ def fleet_record(trial: Trial) -> dict[str, Any]:
     }
 
 
-def node_records(trial: Trial) -> dict[str, dict[str, Any]]:
-    charges: dict[str, dict[str, list[Result]]] = {host: defaultdict(list) for host in trial.nodes}
+def node_records(trial: Trial) -> dict[str, NodeResult]:
+    charges: dict[str, dict[str, list[Transfer]]] = {host: defaultdict(list) for host in trial.nodes}
     not_tested = {host: list(node["not_tested"]) for host, node in trial.nodes.items()}
     for rail in trial.rails:
         blame, hosts = trial.blame(rail), trial.hosts_on(rail)
@@ -47,13 +49,15 @@ def node_records(trial: Trial) -> dict[str, dict[str, Any]]:
     }
 
 
-def _finding(trial: Trial, host: str, finding_id: str, results: list[Result]) -> dict[str, Any]:
+def _finding(trial: Trial, host: str, finding_id: str, results: list[Transfer]) -> FindingRecord:
     """The default floors are guesses, so they only warn."""
     finding = CATALOGUE[finding_id].finding("\n".join(_evidence(trial, host, result) for result in results))
-    return finding._replace(severity="warning" if all(result["advisory"] for result in results) else "error")._asdict()
+    return finding._replace(
+        severity="warning" if all(result.get("advisory") for result in results) else "error"
+    ).record()
 
 
-def _charges(blame: Rail) -> Iterator[tuple[str, str, Result]]:
+def _charges(blame: Rail) -> Iterator[tuple[str, str, Transfer]]:
     for host, results in blame.guilty.items():
         finding_id = "fabric_port_slow" if all(result["gbps"] for result in results) else "fabric_port_dead"
         yield from ((host, finding_id, result) for result in results)
@@ -69,17 +73,17 @@ def _gap(blame: Rail, host: str, alone: bool) -> str | None:
     return f"it had no working partner to {' or '.join(missing)} with" if missing else None
 
 
-def _evidence(trial: Trial, host: str, result: Result) -> str:
-    end = CLIENT if result[CLIENT] == host else SERVER
+def _evidence(trial: Trial, host: str, result: Transfer) -> str:
+    end: End = CLIENT if result[CLIENT] == host else SERVER
     partner = result[OTHER[end]]
-    way = f"{result[f'{end}_port']} {'to' if end == CLIENT else 'from'} {partner} {result[f'{OTHER[end]}_port']}"
+    way = f"{port_at(result, end)} {'to' if end == CLIENT else 'from'} {partner} {port_at(result, OTHER[end])}"
     found = result["error"] or f"{result['gbps']:g} Gb/s, below {result['floor_gbps']:g}"
     ours, theirs = trial.nodes[host]["version"], trial.nodes[partner]["version"]
     versions = f" (perftest differs: {ours} here, {theirs} there)" if ours != theirs else ""
     return f"{way} (rail {result['rail']}, {result['memory']} memory): {found}{versions}"
 
 
-def summary_lines(fabric: Mapping[str, Any] | None) -> list[str]:
+def summary_lines(fabric: FabricSection | None) -> list[str]:
     """From report.json's `fabric`. The ports at fault are among the nodes' findings."""
     if not fabric:
         return []

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 from ....module_utils._base.process import TIMED_OUT
+from ....module_utils._operations.fabric.records import Command, JobResult
+from .records import Member, RailPort
 
 # Bytes, iterations, the peak, the average and the message rate, under a heading in Gb/sec.
 _RESULT = re.compile(
@@ -15,9 +16,14 @@ _RESULT = re.compile(
 LONGEST_ERROR = 300
 
 
-def command(
-    node: Mapping[str, Any], port: Mapping[str, Any], gpu: bool, software: bool, seconds: int
-) -> dict[str, Any]:
+class Reading(NamedTuple):
+    """One of the two is None."""
+
+    gbps: float | None
+    error: str | None
+
+
+def command(node: Member, port: RailPort, gpu: bool, software: bool, seconds: int) -> Command:
     """What both ends run, each with its own device. A deep queue would take a software device long to drain."""
     argv = [
         node["program"],
@@ -29,22 +35,23 @@ def command(
         "--report_gbits",
         "--CPU-freq",
     ]
-    memory = port["gpu"] if gpu else {"argv": [], "env": {}}
-    return {"argv": argv + memory["argv"], "env": memory["env"], "near": port["device"]}
+    if gpu and (memory := port["gpu"]):
+        return {"argv": argv + memory["argv"], "env": memory["env"]}
+    return {"argv": argv, "env": {}}
 
 
-def reading(client: Mapping[str, Any] | None, server: Mapping[str, Any]) -> tuple[float | None, str | None]:
-    """Gb/s, or the error. There is no client if the server did not come up."""
+def reading(client: JobResult | None, server: JobResult) -> Reading:
+    """There is no client if the server did not come up."""
     if client is None:
-        return None, f"server: {_complaint(server) or 'it did not listen'}"
+        return Reading(None, f"server: {_complaint(server) or 'it did not listen'}")
     if client["rc"] == 0 and (result := _RESULT.search(client["stdout"])):
-        return (float(result[1]), None) if float(result[1]) else (None, "no data arrived")
+        return Reading(float(result[1]), None) if float(result[1]) else Reading(None, "no data arrived")
     silence = "it did not finish in time" if client["rc"] in (None, TIMED_OUT) else f"no result, status {client['rc']}"
     error = f"client: {_complaint(client) or silence}"
-    return None, f"{error}; server: {said}" if (said := _complaint(server)) else error
+    return Reading(None, f"{error}; server: {said}" if (said := _complaint(server)) else error)
 
 
-def _complaint(outcome: Mapping[str, Any]) -> str:
+def _complaint(result: JobResult) -> str:
     """The cause comes first, and its consequences follow."""
-    lines = (" ".join(line.split()) for line in outcome["stderr"].splitlines())
+    lines = (" ".join(line.split()) for line in result["stderr"].splitlines())
     return ", ".join([line for line in lines if line][:2])[:LONGEST_ERROR]

@@ -8,22 +8,23 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import median
-from typing import Any
 
 from ..._config.settings import specification
+from ..._model.report import End, Memory, PlannedTransfer, Transfer
 from .blame import CLIENT, OTHER, RETEST_ROUNDS, SERVER, Rail
 from .members import PREFIX
 from .pairing import pairs_of_round, round_count
 from .perftest import command
+from .records import Assignment, Floor, Member, Options, PairedJob, RailPort
 
 
 @dataclass
 class Trial:
-    nodes: dict[str, dict[str, Any]]  # as admit gives them, in the inventory's order
-    options: dict[str, Any]
+    nodes: dict[str, Member]  # in the inventory's order
+    options: Options
     gone: list[str] = field(default_factory=list)  # the nodes that have left since
-    results: list[dict[str, Any]] = field(default_factory=list)  # the report's pairs
-    running: list[dict[str, Any]] = field(default_factory=list)
+    results: list[Transfer] = field(default_factory=list)  # the report's pairs
+    running: list[PlannedTransfer] = field(default_factory=list)
     turn: int = 0
     rounds: int = 0  # the turns that had a pair
 
@@ -45,7 +46,7 @@ class Trial:
     def hosts_on(self, rail: int) -> list[str]:
         return [name for name, node in self.nodes.items() if self._places[rail] in node["ports"]]
 
-    def port(self, host: str, rail: int) -> dict[str, Any]:
+    def port(self, host: str, rail: int) -> RailPort:
         return self.nodes[host]["ports"][self._places[rail]]
 
     def blame(self, rail: int) -> Rail:
@@ -67,7 +68,7 @@ class Trial:
         self.turn += 1
         self.rounds += bool(self.running)
 
-    def _pair(self, rail: int, client: str, server: str, retest: bool) -> dict[str, Any]:
+    def _pair(self, rail: int, client: str, server: str, retest: bool) -> PlannedTransfer:
         ours, theirs = self.port(client, rail), self.port(server, rail)
         return {
             "round": self.rounds + 1,
@@ -80,10 +81,10 @@ class Trial:
             "retest": retest,
         }
 
-    def orders(self, forks: int) -> dict[str, dict[str, Any]]:
-        """For each node in this round and each of its ends, a batch of jobs that are named after their rails."""
+    def assignments(self, forks: int) -> dict[str, dict[End, Assignment]]:
+        """For each node in this round, and each of its ends."""
         seconds, slack = self.options["seconds"], self.options["timeout"]
-        jobs: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+        jobs: dict[tuple[str, End], dict[str, PairedJob]] = defaultdict(dict)
         # A server must last while Ansible makes three passes over the fleet, and a client goes through its rails.
         passes = 3 * math.ceil(len({pair[end] for pair in self.running for end in OTHER}) / forks)
         lifetime = passes * slack + len(self.rails) * (seconds + slack)
@@ -91,19 +92,31 @@ class Trial:
             rail, server = pair["rail"], self.nodes[pair[SERVER]]
             software = any(self.port(pair[end], rail)["software"] for end in OTHER)
             tcp_port = server["tcp_port"] + rail
-            for end, host in ((end, pair[end]) for end in OTHER):
-                job = command(self.nodes[host], self.port(host, rail), pair["memory"] == "gpu", software, seconds)
-                job["argv"] += [f"--port={tcp_port}", *[server["address"]] * (end == CLIENT)]
-                own = {"timeout": seconds + slack} if end == CLIENT else {"timeout": lifetime, "listens": tcp_port}
-                jobs[host, end][str(rail)] = {**job, **own, "partner": pair[OTHER[end]]}
-        orders: dict[str, dict[str, Any]] = defaultdict(dict)
-        for (host, end), batch in jobs.items():
-            orders[host][end] = {"ticket": secrets.token_hex(8), "jobs": batch, "lifetime": lifetime, "patience": slack}
-        return orders
+            for end, other in OTHER.items():
+                host, port = pair[end], self.port(pair[end], rail)
+                run = command(self.nodes[host], port, pair["memory"] == "gpu", software, seconds)
+                job = jobs[host, end][str(rail)] = PairedJob(
+                    argv=[*run["argv"], f"--port={tcp_port}", *[server["address"]] * (end == CLIENT)],
+                    env=run["env"],
+                    near=port["device"],
+                    timeout=seconds + slack if end == CLIENT else lifetime,
+                    partner=pair[other],
+                )
+                if end == SERVER:
+                    job["listens"] = tcp_port
+        assigned: dict[str, dict[End, Assignment]] = defaultdict(dict)
+        for (host, end), own in jobs.items():
+            assigned[host][end] = Assignment(
+                ticket=secrets.token_hex(8), jobs=own, lifetime=lifetime, start_timeout=slack
+            )
+        return assigned
 
-    def record(self, readings: list[tuple[dict[str, Any], float | None, str | None]]) -> None:
+    def record(self, readings: list[tuple[PlannedTransfer, float | None, str | None]]) -> None:
         """Add pairs with their Gb/s and error, and judge all again, since the median moves with each fixed round."""
-        self.results += [{**pair, "gbps": gbps, "error": error} for pair, gbps, error in readings]
+        for pair, gbps, error in readings:
+            self.results.append(
+                {**pair, "gbps": gbps, "error": error, "floor_gbps": None, "ok": False, "advisory": False}
+            )
         self.running = []
         alike = defaultdict(list)
         for result in self.results:
@@ -113,25 +126,27 @@ class Trial:
         for result in self.results:
             floors, gbps = self._floors(result, medians), result["gbps"]
             missed = [name for name, floor in floors.items() if gbps is not None and gbps < floor]
-            result.update(floor_gbps=max(floors.values(), default=0) or None, ok=gbps is not None and not missed)
+            result["floor_gbps"] = max(floors.values(), default=0) or None
+            result["ok"] = gbps is not None and not missed
             result["advisory"] = bool(missed) and all(map(self._is_default, missed))
 
-    def _is_default(self, option: str) -> bool:
+    def _is_default(self, option: Floor) -> bool:
         return bool(self.options[option] == specification()[PREFIX + option]["default"])
 
-    def _kind(self, result: Mapping[str, Any]) -> tuple[int, str]:
+    def _kind(self, result: Transfer) -> tuple[int, Memory]:
         return min(_rate(self.port(result[end], result["rail"]), result["memory"]) for end in OTHER), result["memory"]
 
-    def _floors(self, result: Mapping[str, Any], medians: Mapping[tuple[int, str], float]) -> dict[str, float]:
+    def _floors(self, result: Transfer, medians: Mapping[tuple[int, Memory], float]) -> dict[Floor, float]:
         """A software device has none: its rate is nominal, and what it moves depends on the load of its CPU."""
         if any(self.port(result[end], result["rail"])["software"] for end in OTHER):
             return {}
         kind = self._kind(result)
-        wholes = {"link_fraction": kind[0], "median_fraction": medians.get(kind, 0)}
+        wholes: dict[Floor, float] = {"link_fraction": kind[0], "median_fraction": medians.get(kind, 0)}
         return {option: round(self.options[option] * whole, 2) for option, whole in wholes.items()}
 
 
-def _rate(port: Mapping[str, Any], memory: str) -> int:
+def _rate(port: RailPort, memory: Memory) -> int:
     """A link can be faster than its adapter's way to the CPU: 800 Gb/s behind PCIe 5."""
     rate = port["rate"] or 0
-    return min(rate, port["pcie_gbps"] or rate) if memory == "host" or port["gpu"]["through_cpu"] else rate
+    direct = memory == "gpu" and port["gpu"] and not port["gpu"]["through_cpu"]
+    return rate if direct else min(rate, port["pcie_gbps"] or rate)

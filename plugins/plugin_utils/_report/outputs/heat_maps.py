@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+from ....module_utils._probes.records import Pair
+from ..._model.report import ENDS, End, Report, Transfer, port_at
 from .markup import Fleet, Markup, host_list, note, table, tag
-from .reading import PEER_FAULTS, Host, Pair, Report, attempt, best_by_rail, counted, grouped, listed, number, standing
+from .reading import PEER_FAULTS, best_by_rail, counted, grouped, measurement, standing
 
 SHADES = 4
 MOST_GPUS = 32
@@ -32,13 +36,17 @@ _Rates = Sequence[float | None]
 
 
 def peers(report: Report, fleet: Fleet) -> object:
-    read = ((name, attempt(_links, host)) for name, host in fleet.hosts.items())
-    groups = grouped((found[0], (name, found[1])) for name, found in read if found and found[0])
+    groups: dict[tuple[_Link, ...], dict[str, _Rates]] = defaultdict(dict)
+    for name, host in fleet.hosts.items():
+        pairs = host["peer_access"]["pairs"] if host["peer_access"] else []
+        if pairs and all(map(_can_be_drawn, pairs)):
+            rates = [measurement(pair["gb_per_s"]) for pair in pairs]
+            groups[_links(pairs, rates)][name] = rates
     if not groups:
         return None
     ranked = sorted(groups, key=lambda links: (_health(links), -len(groups[links])))
-    maps = [_peer_map(fleet, links, dict(groups[links])) for links in ranked[:MOST_PEER_MAPS]]
-    rest = [name for links in ranked[MOST_PEER_MAPS:] for name, rates in groups[links]]
+    maps = [_peer_map(fleet, links, groups[links]) for links in ranked[:MOST_PEER_MAPS]]
+    rest = [name for links in ranked[MOST_PEER_MAPS:] for name in groups[links]]
     return [
         note("GB/s from the row's GPU to the column's. Like nodes share a map, which has their lowest figures."),
         tag("div", maps, css="cards columns", data_most=6),
@@ -47,18 +55,24 @@ def peers(report: Report, fleet: Fleet) -> object:
     ]
 
 
-def _links(host: Host) -> tuple[tuple[_Link, ...], _Rates]:
-    pairs = listed(host["peer_access"]["pairs"])
-    rates = [number(pair["gb_per_s"]) for pair in pairs]
+def _can_be_drawn(pair: Pair) -> bool:
+    return pair["status"] in PEER_SIGNS and 0 <= pair["source"] < MOST_GPUS and 0 <= pair["target"] < MOST_GPUS
+
+
+def _links(pairs: Sequence[Pair], rates: _Rates) -> tuple[_Link, ...]:
     by_kind = grouped((pair["link"], rate or 0) for pair, rate in zip(pairs, rates, strict=True))
-    best = {kind: max(some) for kind, some in by_kind.items()}
-    links = []
-    for pair, rate in zip(pairs, rates, strict=True):
-        if pair["status"] not in PEER_SIGNS or not all(pair[end] in range(MOST_GPUS) for end in ("source", "target")):
-            raise ValueError("not a pair of GPUs")
-        slow = rate is not None and rate < best[pair["link"]] / 2
-        links.append(_Link(pair["source"], pair["target"], LINKS.get(pair["link"], "unknown"), pair["status"], slow))
-    return tuple(links), rates
+    slow = {kind: max(some) / 2 for kind, some in by_kind.items()}
+    return tuple(
+        _link(
+            pair["source"], pair["target"], pair["link"], pair["status"], rate is not None and rate < slow[pair["link"]]
+        )
+        for pair, rate in zip(pairs, rates, strict=True)
+    )
+
+
+@lru_cache(maxsize=4096)  # a fleet has the same few again and again
+def _link(source: int, target: int, kind: str | None, status: str, slow: bool) -> _Link:
+    return _Link(source, target, LINKS[kind] if kind else "unknown", status, slow)
 
 
 def _health(links: Sequence[_Link]) -> tuple[bool, bool]:
@@ -93,8 +107,8 @@ def fabric(report: Report, fleet: Fleet) -> object:
     if not pairs:
         return note("No pair of nodes was tested.")
     failed = [pair for pair in pairs if not pair["ok"]]
-    top = max(number(pair["gbps"]) or 0 for pair in pairs)
-    median = number(tested["median_gbps"])
+    top = max(measurement(pair["gbps"]) or 0 for pair in pairs)
+    median = measurement(tested["median_gbps"])
     figures = [f"{counted(len(pairs), 'transfer')} in {counted(tested['rounds'], 'round')}", f"{len(failed):,} failed"]
     figures += [] if median is None else [f"median {_figure(median)} Gb/s"]
     if from_host := sum(pair["memory"] != "gpu" for pair in pairs):
@@ -106,9 +120,9 @@ def fabric(report: Report, fleet: Fleet) -> object:
     ]
 
 
-def _node_map(fleet: Fleet, pairs: Sequence[Pair], top: float) -> Markup:
+def _node_map(fleet: Fleet, pairs: Sequence[Transfer], top: float) -> Markup:
     """A large fleet is drawn in blocks of neighbours, so the map has a fixed size."""
-    tested = {pair[end] for pair in pairs for end in ("client", "server")}
+    tested = {pair[end] for pair in pairs for end in ENDS}
     names = [name for name in fleet.hosts if name in tested] + sorted(tested - fleet.hosts.keys())
     size = math.ceil(len(names) / LONGEST_SIDE)
     block = {name: place // size for place, name in enumerate(names)}
@@ -123,7 +137,7 @@ def _node_map(fleet: Fleet, pairs: Sequence[Pair], top: float) -> Markup:
     return tag("article", heading, _matrix("", labels, cells, "upright"), css="card", data_nodes=fleet.places(names))
 
 
-def _rail_map(fleet: Fleet, pairs: Sequence[Pair], top: float) -> Markup:
+def _rail_map(fleet: Fleet, pairs: Sequence[Transfer], top: float) -> Markup:
     best = best_by_rail(pairs)
     rails = sorted({pair["rail"] for pair in pairs})
     rows = [
@@ -139,11 +153,11 @@ def _rail_map(fleet: Fleet, pairs: Sequence[Pair], top: float) -> Markup:
     return tag("article", heading, table(["Rail", *rails], rows, "heat"), css="card", data_nodes=fleet.places(best))
 
 
-def _failed_transfers(fleet: Fleet, failed: Sequence[Pair]) -> object:
+def _failed_transfers(fleet: Fleet, failed: Sequence[Transfer]) -> object:
     rows = [
         tag(
             "tr",
-            [tag("td", tag("code", _end(pair, end))) for end in ("client", "server")],
+            [tag("td", tag("code", _end(pair, end))) for end in ENDS],
             tag("td", pair["rail"], " (retest)" if pair["retest"] else None),
             tag("td", pair["memory"]),
             tag("td", pair["error"] or _shortfall(pair)),
@@ -156,18 +170,18 @@ def _failed_transfers(fleet: Fleet, failed: Sequence[Pair]) -> object:
     return [table(headings, rows), note(f"{rest:,} more failed transfers are in report.json.") if rest else None]
 
 
-def _shortfall(pair: Pair) -> str:
-    gbps, floor = number(pair["gbps"]), number(pair["floor_gbps"])
+def _shortfall(pair: Transfer) -> str:
+    gbps, floor = measurement(pair["gbps"]), measurement(pair["floor_gbps"])
     measured = "no figure" if gbps is None else f"{gbps:g} Gb/s"
     return measured if floor is None else f"{measured}; the floor is {floor:g} Gb/s"
 
 
-def _end(pair: Pair, end: str) -> str:
-    return f"{pair[end]} {pair[end + '_port']}"
+def _end(pair: Transfer, end: End) -> str:
+    return f"{pair[end]} {port_at(pair, end)}"
 
 
-def _transfer_cell(pair: Pair, top: float, title: str | None = None) -> Markup:
-    gbps = number(pair["gbps"])
+def _transfer_cell(pair: Transfer, top: float, title: str | None = None) -> Markup:
+    gbps = measurement(pair["gbps"])
     figure = None if gbps is None else _figure(gbps)
     if pair["ok"]:
         return tag("td", figure or "✓", css=_shade(gbps or 0, top), title=title)

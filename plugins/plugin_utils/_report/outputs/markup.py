@@ -7,7 +7,8 @@ from html import escape
 from itertools import groupby
 
 from ..._config.hostlist import compress
-from .reading import Report, counted, natural, visible
+from ..._model.report import Report
+from .reading import counted, natural, visible
 
 LONGEST_HOST_LIST = 80
 

@@ -7,9 +7,10 @@ import hashlib
 from pathlib import Path
 
 from ....module_utils._base.finding import STATUSES
+from ..._model.report import Report
 from . import heat_maps, sections
 from .markup import Fleet, Markup, tag
-from .reading import Report, caveats, counted
+from .reading import caveats, counted
 
 MOST_NAMED_TILES = 64
 SECTIONS = {

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from datetime import datetime
-from typing import Any
+from collections.abc import Iterator
 
 from ....module_utils._base.finding import SEVERITIES, STATUSES
-from .reading import PEER_FAULTS, Host, Report, attempt, best_by_rail, grouped, listed, number, visible
+from ....module_utils._facts.records import Facts
+from ..._model.report import HostEntry, Report
+from ..stored import epoch_seconds
+from .reading import PEER_FAULTS, best_by_rail, grouped, measurement, visible
 
 MOST_FINDINGS = 20
 LONGEST_ID = 64
@@ -56,15 +57,15 @@ def _labels(labels: dict[str, object]) -> str:
 
 
 def _run(report: Report) -> Iterator[_Sample]:
-    yield "report_timestamp_seconds", {}, datetime.fromisoformat(report["time"]).timestamp()
+    yield "report_timestamp_seconds", {}, epoch_seconds(report["time"])
     yield "report_ok", {}, report["ok"]
     yield "report_info", {"mode": report["mode"]}, 1
-    yield "report_whole_fleet", {}, (report.get("scope") or {}).get("whole")
+    yield "report_whole_fleet", {}, scope["whole"] if (scope := report.get("scope")) else None
     for status in STATUSES:
         yield "nodes", {"status": status}, report["counts"].get(status, 0)
 
 
-def _node(name: str, host: Host) -> Iterator[_Sample]:
+def _node(name: str, host: HostEntry) -> Iterator[_Sample]:
     node: dict[str, object] = {"node": name}
     yield "node_status", {**node, "status": host["status"]}, 1
     severities = Counter(finding["severity"] for finding in host["findings"])
@@ -74,23 +75,18 @@ def _node(name: str, host: Host) -> Iterator[_Sample]:
         yield "node_finding", {**node, "id": finding["id"][:LONGEST_ID], "severity": finding["severity"]}, 1
     yield "node_waived_findings", node, len(host.get("waived") or ())
     yield "node_not_tested", node, len(host["not_tested"])
-    yield "node_gpus", node, attempt(_gpus, host["facts"])
-    yield "node_active_rdma_ports", node, attempt(_active_ports, host["facts"])
-    yield "node_proven_gpu_pairs", node, attempt(_gpu_pairs, host, ("ok",))
-    yield "node_faulty_gpu_pairs", node, attempt(_gpu_pairs, host, PEER_FAULTS)
+    if facts := host["facts"]:
+        yield "node_gpus", node, None if "gpus" in facts["unknown"] else len(facts["gpus"])
+        yield "node_active_rdma_ports", node, _active_ports(facts)
+    if probe := host["peer_access"]:
+        statuses = [pair["status"] for pair in probe["pairs"]]
+        yield "node_proven_gpu_pairs", node, statuses.count("ok")
+        yield "node_faulty_gpu_pairs", node, sum(status in PEER_FAULTS for status in statuses)
 
 
-def _gpus(facts: Mapping[str, Any]) -> int | None:
-    return None if "gpus" in facts["unknown"] else len(listed(facts["gpus"]))
-
-
-def _active_ports(facts: Mapping[str, Any]) -> int | None:
-    states = [port["active"] for port in listed(facts["rdma"]["ports"])]
+def _active_ports(facts: Facts) -> int | None:
+    states = [port["active"] for port in facts["rdma"]["ports"]]
     return None if "rdma" in facts["unknown"] or None in states else states.count(True)
-
-
-def _gpu_pairs(host: Host, statuses: tuple[str, ...]) -> int:
-    return sum(pair["status"] in statuses for pair in listed(host["peer_access"]["pairs"]))
 
 
 def _drift(report: Report) -> Iterator[_Sample]:
@@ -112,6 +108,6 @@ def _fabric(report: Report) -> Iterator[_Sample]:
             yield "fabric_rail_bytes_per_second", {"node": name, "rail": rail}, _bytes_per_second(pair["gbps"])
 
 
-def _bytes_per_second(value: object) -> float | None:
-    gbps = number(value)
+def _bytes_per_second(value: float | None) -> float | None:
+    gbps = measurement(value)
     return None if gbps is None else gbps * BYTES_PER_GIGABIT

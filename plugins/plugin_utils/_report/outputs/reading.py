@@ -1,47 +1,31 @@
-"""What every output needs to read a report, parts of which nodes wrote."""
+"""What the outputs share in reading a report."""
 
 from __future__ import annotations
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import TypeVar
 
-Report = Mapping[str, Any]
-Host = Mapping[str, Any]
-Pair = Mapping[str, Any]
+from ..._model.report import Report, Transfer
+
 PEER_FAULTS = ("dropped", "failed", "hung")
 _Value = TypeVar("_Value")
 _Key = TypeVar("_Key")
 
 
-def attempt(read: Callable[..., _Value], *arguments: Any) -> _Value | None:
-    """None where facts or a probe's answer are missing or do not have their form."""
-    try:
-        return read(*arguments)
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
-        return None
-
-
 def visible(value: object) -> str:
     """Text in which control characters, direction marks and lone surrogates are spelled out."""
     text = str(value).replace("\r\n", "\n")
-    if text.isprintable():
+    if text.replace("\n", "").isprintable():
         return text
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
 
-def number(value: Any) -> float | None:
-    """A measurement, if this is one."""
-    return float(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
-
-
-def listed(value: Any) -> list[Any]:
-    """Text has a length and items too, and must not pass for a list."""
-    if not isinstance(value, list):
-        raise TypeError("not a list")
-    return value
+def measurement(value: float | None) -> float | None:
+    """None for a number that no rate can be."""
+    return value if value is not None and 0 <= value < 1e15 else None
 
 
 def counted(count: int, noun: str) -> str:
@@ -67,20 +51,20 @@ def caveats(report: Report) -> list[str]:
         notes.append("The run is still going, or was stopped. This report was written after the plan.")
     scope = report.get("scope")
     if scope and not scope["whole"]:
-        expected = f" of {scope['expected']:,}" if scope.get("expected") else ""
+        expected = f" of {total:,}" if (total := scope.get("expected")) else ""
         notes.append(f"This report covers only part of the fleet: {counted(scope['nodes'], 'node')}{expected}.")
     return notes
 
 
-def standing(pair: Pair) -> tuple[bool, float]:
+def standing(pair: Transfer) -> tuple[bool, float]:
     """Orders the fabric test's transfers from worst to best."""
-    gbps = number(pair["gbps"])
-    return bool(pair["ok"]), -math.inf if gbps is None else gbps
+    gbps = measurement(pair["gbps"])
+    return pair["ok"], -math.inf if gbps is None else gbps
 
 
-def best_by_rail(pairs: Iterable[Pair]) -> dict[str, dict[int, Pair]]:
+def best_by_rail(pairs: Iterable[Transfer]) -> dict[str, dict[int, Transfer]]:
     """Each node's best transfer on each rail. The worst would blame the partners of a bad port too."""
-    best: dict[str, dict[int, Pair]] = defaultdict(dict)
+    best: dict[str, dict[int, Transfer]] = defaultdict(dict)
     for pair in pairs:
         for name in (pair["client"], pair["server"]):
             best[name][pair["rail"]] = max(best[name].get(pair["rail"], pair), pair, key=standing)

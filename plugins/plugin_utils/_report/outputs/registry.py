@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
+from ..._model.report import Report
 from . import junit, page, prometheus
 
-RENDERERS: dict[str, Callable[[Mapping[str, Any]], str]] = {
+RENDERERS: dict[str, Callable[[Report], str]] = {
     "html": page.render,
     "prometheus": prometheus.render,
     "junit": junit.render,

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
-from ....module_utils._base.finding import SEVERITIES
+from ....module_utils._base.finding import SEVERITIES, FindingRecord
+from ....module_utils._facts.records import Facts
+from ..._model.report import HostEntry, Report
 from .markup import Fleet, Markup, host_list, note, table, tag
-from .reading import Host, Report, attempt, grouped, listed
+from .reading import grouped
 
 LONGEST_FACT = 120
-_Found = Sequence[tuple[str, Mapping[str, Any]]]
+_Found = Sequence[tuple[str, FindingRecord]]
 
 
 def problems(report: Report, fleet: Fleet) -> object:
@@ -99,8 +100,8 @@ def _odd(odd: bool) -> Markup | None:
     return tag("span", "odd one out", css="badge warning") if odd else None
 
 
-def _value(value: object) -> Markup:
-    return tag("small", "none") if value is None else tag("code", str(value))
+def _value(value: str | None) -> Markup:
+    return tag("small", "none") if value is None else tag("code", value)
 
 
 def moment(time: str) -> str:
@@ -116,19 +117,27 @@ def stack(report: Report, fleet: Fleet) -> object:
     return table(("Machine", "Components", "Nodes"), rows)
 
 
-def _machine(host: Host) -> tuple[str, ...]:
-    facts = host["facts"]
-    lines = (
-        attempt(lambda: f"{len(listed(facts['gpus']))} x {facts['gpus'][0]['name'] or 'GPU'}"),
-        attempt(lambda: "driver " + facts["driver"]["version"]),
-        attempt(lambda: f"{facts['toolkit']['kind'].upper()} toolkit " + facts["toolkit"]["version"]),
-        attempt(lambda: "torch " + facts["python"]["torch"]["version"]),
-        attempt(lambda: " ".join((facts["os"]["id"], facts["os"]["version"], facts["os"]["kernel"]))),
-    )
-    return tuple(line[:LONGEST_FACT] for line in lines if line) or ("could not be read",)
+def _machine(host: HostEntry) -> tuple[str, ...]:
+    lines = _known(host["facts"]) if host["facts"] else ()
+    return tuple(line[:LONGEST_FACT] for line in lines) or ("could not be read",)
 
 
-def _components(host: Host) -> tuple[str, ...]:
+def _known(facts: Facts) -> Iterator[str]:
+    gpus, driver, toolkit, python = facts["gpus"], facts["driver"], facts["toolkit"], facts["python"]
+    if gpus:
+        yield f"{len(gpus)} x {gpus[0]['name'] or 'GPU'}"
+    if driver and driver["version"]:
+        yield f"driver {driver['version']}"
+    if toolkit and toolkit["version"]:
+        yield f"{toolkit['kind'].upper()} toolkit {toolkit['version']}"
+    if python and python["torch"] and python["torch"]["version"]:
+        yield f"torch {python['torch']['version']}"
+    system = (facts["os"]["id"], facts["os"]["version"], facts["os"]["kernel"])
+    if None not in system:
+        yield " ".join(map(str, system))
+
+
+def _components(host: HostEntry) -> tuple[str, ...]:
     return tuple(
         f"{name} {entry['version'] or ''} ({entry['state']})"
         for name, entry in host["components"].items()
@@ -137,5 +146,5 @@ def _components(host: Host) -> tuple[str, ...]:
 
 
 def not_tested(report: Report, fleet: Fleet) -> object:
-    groups = grouped((str(text), name) for name, host in fleet.hosts.items() for text in host["not_tested"])
+    groups = grouped((text, name) for name, host in fleet.hosts.items() for text in host["not_tested"])
     return table(("What, and why", "Nodes"), [fleet.row(names, text) for text, names in groups.items()])

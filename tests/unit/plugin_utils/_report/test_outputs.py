@@ -10,6 +10,7 @@ import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import SEVERITIES, STATUSES
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.outputs import prometheus
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.outputs.registry import FILE_NAMES, RENDERERS
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.stored import checked
 from jsonschema import Draft202012Validator
 from prometheus_client.parser import text_string_to_metric_families
 from support.fleet import inspection, observation
@@ -88,7 +89,7 @@ def test_garbled_facts_and_probes_spoil_no_output(fleet, junk):
         for parent in parents:
             holder = holder[int(parent) if parent.isdigit() else parent]
         holder[last] = junk
-    report = {**fleet, "hosts": {**hosts, "sound": sound}, "fabric": None}
+    report = checked({**fleet, "hosts": {**hosts, "sound": sound}, "fabric": None})
     assert "2 of 2 pairs proven" in RENDERERS["html"](report)
     assert metrics(report)["node_gpus", "sound"] == 8
     assert len(junit(report)[1]) == len(paths) + 2

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible import constants
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.fabric import conductor
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.fabric import conductor, participant
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.fabric.outcome import summary_lines
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.fabric.participant import Participant
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.fabric.perftest import reading
@@ -37,7 +37,7 @@ class Node:
     def __init__(self, ports=None, facts=None, flags=(), survey=None, answers=None, **settings):
         facts = {"rdma.ports": ports or [port("mlx5_0", 0)], "gpus": GPUS, **(facts or {})}
         self.observed = {**observation(facts, **settings), "builder": None}
-        perftest = {"program": "/usr/bin/ib_write_bw", "version": "6", "flags": flags}
+        perftest = {"program": "/usr/bin/ib_write_bw", "version": "6", "flags": list(flags)}
         self.survey = {"address": "192.0.2.1", "software_devices": [], "perftest": perftest, "paths": {}}
         self.survey.update(survey or {})
         self.answers, self.jobs = answers or {}, []
@@ -132,6 +132,11 @@ def test_gpu_memory_is_used_where_both_ends_can_and_labelled_where_not(node, arg
         ({"answers": {"start": {"answer": {"taken": [18515]}}}}, "fabric_not_run"),
         ({"answers": {"finish": {"answer": {"outcomes": None}}}}, "fabric_not_run"),
         ({"answers": {"finish": {"answer": {"outcomes": 7}}}}, "garbled_answer"),
+        ({"answers": {"finish": {"answer": {"outcomes": {}}}}}, "garbled_answer"),
+        ({"answers": {"finish": {"answer": {"outcomes": {"0": ended(stdout=None)}}}}}, "garbled_answer"),
+        ({"answers": {"start": {"answer": {"taken": []}}}}, "garbled_answer"),
+        ({"survey": {"perftest": {"program": "ib_write_bw", "version": "6", "flags": []}}}, "garbled_answer"),
+        ({"survey": {"paths": {"mlx5_0": {"pcie_gbps": -1, "data_direct_gpu": None}}}}, "garbled_answer"),
         ({"answers": {"start": LOST}}, "unreachable"),
         ({"answers": {"finish": LOST}}, "unreachable"),
         ({"survey": {"perftest": {"error": "not found"}}}, "fabric_no_perftest"),
@@ -147,6 +152,12 @@ def test_a_node_that_cannot_take_part_is_reported_and_the_others_test_each_other
     pairs = run(a=Node(), b=Node(**node), c=Node())["pairs"]
     assert {(pair["client"], pair["server"], pair["ok"]) for pair in pairs} == {("a", "c", True), ("c", "a", True)}
     assert [findings(host) for host in "abc"] == [[], [finding], []]
+
+
+def test_a_bug_of_the_controller_is_not_blamed_on_a_node(monkeypatch):
+    monkeypatch.setattr(participant, "admit", lambda *arguments: {}["slip"])
+    with pytest.raises(KeyError, match="slip"):
+        run(a=Node(), b=Node())
 
 
 FAR = {"gpu_distances": ["NODE", "SYS"]}
