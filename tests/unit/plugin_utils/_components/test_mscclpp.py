@@ -42,7 +42,15 @@ def test_auto_builds_for_the_hardware(facts, use, archs, platform):
     planned = plan(facts).decisions["mscclpp"].step
     assert {f"-DMSCCLPP_USE_{use}=ON", f"-DMSCCLPP_GPU_ARCHS={archs}"} < set(arguments(planned))
     assert planned.parameters["package"]["dependencies"]["platform"] == platform
-    assert sorted(planned.artifact.recipe["extra_sources"]) == ["dlpack", "json", "nanobind"]
+
+
+def test_cmake_is_handed_all_that_it_would_download_itself():
+    planned = step()
+    handed = dict(
+        word.removeprefix("-DFETCHCONTENT_SOURCE_DIR_").split("=") for word in arguments(planned) if "FETCH" in word
+    )
+    assert set(handed) == {"DLPACK", "JSON", "NANOBIND"}
+    assert set(handed.values()) == {f"@WORK@/{name}" for name in planned.artifact.recipe["extra_sources"]}
 
 
 def test_rocm_compiles_with_hipcc_and_needs_a_target_python():

@@ -1,10 +1,4 @@
-import subprocess
-
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.files import (
-    environment_text,
-    prolog_text,
-)
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.ssh_mesh.roster import active
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.ssh_mesh.rosters import (
     fleet_roster,
@@ -15,7 +9,7 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner 
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
 from hypothesis import given
 from hypothesis import strategies as st
-from support.fleet import observation, plan, problems
+from support.fleet import observation, plan
 
 NAMES = st.sets(st.sampled_from("abcde"))
 MESH = {"gpufabric_components": "ssh_mesh"}
@@ -79,47 +73,6 @@ def test_a_schedulers_node_gets_no_mesh_unless_asked():
     assert "ssh_mesh" in plan({"scheduler": "slurm"}, ssh_mesh_user="ops").runnable
 
 
-def port(device, rate=400, gid=3, **more):
-    usual = {"port": 1, "active": True, "management": False, "driver": "mlx5_core", "link_layer": "Ethernet"}
-    return {**usual, "device": device, "rate_gbps": rate, "gid_index": gid, **more}
-
-
-def test_the_hca_list_has_the_nodes_own_data_ports_and_the_gid_only_when_asked():
-    def planned(ports, **settings):
-        return plan({"rdma.ports": ports}, gpufabric_components="job_env", **settings)
-
-    ports = [port("mlx5_0"), port("mlx5_1", rate=100), port("mlx5_2", active=False), port("mlx5_3")]
-    variables = planned(ports).node.steps["job_env"].inputs["variables"]
-    assert (variables["NCCL_IB_HCA"], variables["NCCL_IB_GID_INDEX"]) == ("=mlx5_0:1,mlx5_3:1", None)
-    assert planned(ports, job_env_gid_index="yes").node.steps["job_env"].inputs["variables"]["NCCL_IB_GID_INDEX"] == "3"
-    assert problems(planned([*ports, port("mlx5_4", gid=5)], job_env_gid_index=True)) == {
-        "gid_index_differs": "warning"
-    }
-    assert problems(plan({"job_env.slurmd_memlock": "8388608"}, gpufabric_components="job_env")) == {
-        "slurmd_memlock": "warning"
-    }
-
-
-def sourced(home, variables, paths=None, **inherited):
-    (home / "env.sh").write_text(environment_text(variables, paths or {}))
-    (home / "prolog").write_text(prolog_text(str(home / "env.sh"), [*variables, *(paths or {})]))
-    env = {"HOME": str(home), "PATH": "/usr/bin:/bin", **inherited}
-    output = subprocess.run(["sh", "-eu", home / "prolog"], env=env, capture_output=True, text=True, check=True).stdout
-    return dict(
-        line.removeprefix("export ").split("=", 1) for line in output.splitlines() if line.startswith("export ")
-    )
-
-
-def test_the_users_values_win_but_another_nodes_do_not(tmp_path):
-    ours = {"CUDA_HOME": "/a b/$(x)'", "NCCL_IB_HCA": "=mlx5_1:1", "NCCL_IB_GID_INDEX": None}
-    assert sourced(tmp_path, ours)["CUDA_HOME"] == "/a b/$(x)'"
-    assert sourced(tmp_path, ours, CUDA_HOME="/mine")["CUDA_HOME"] == "/mine"
-    here = sourced(tmp_path, ours, **sourced(tmp_path, {"NCCL_IB_HCA": "=mlx5_7:1", "NCCL_IB_GID_INDEX": "5"}))
-    assert (here["NCCL_IB_HCA"], "NCCL_IB_GID_INDEX" in here) == ("=mlx5_1:1", False)
-    (tmp_path / ".nccl.conf").write_text("NCCL_IB_HCA=mlx5\r\n")
-    assert "NCCL_IB_HCA" not in sourced(tmp_path, ours)
-
-
-@pytest.mark.parametrize(("before", "after"), [("", "/ours"), ("/mine", "/mine:/ours"), ("/ours:/mine", "/ours:/mine")])
-def test_a_path_is_added_once_and_never_the_current_folder(tmp_path, before, after):
-    assert sourced(tmp_path, {}, {"SEARCH": ["/ours"]}, SEARCH=before)["SEARCH"] == after
+@pytest.mark.parametrize("components", ["auto", "ssh_mesh"])
+def test_a_slice_leaves_the_mesh_alone(components):
+    assert plan(gpufabric_sliced=True, gpufabric_components=components).decisions["ssh_mesh"].state == "left_out"

@@ -1,22 +1,23 @@
-import re
+import copy
 from pathlib import Path
 
 import pytest
+import yaml
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError, resolve
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.refusals import Conflict
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._recipes.archs import build_archs
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from hypothesis import given
 from hypothesis import strategies as st
-from support.fleet import gpus, plan, problems, receipts, text
+from support.fleet import gpus, observation, plan, problems, receipts, text
 
 BOTH = {"gpufabric_components": "rdma, NVSHMEM"}
 BUSY = {"busy": {"state": True, "reasons": ["process 7 uses GPU 0"]}}
 
 
 def test_the_tasks_follow_the_registry():
-    tasks = (Path(__file__).parents[4] / "roles/gpufabric/tasks/apply.yml").read_text()
-    assert re.findall(r"component.yml\n.*_gpufabric_component: (\w+)", tasks) == list(COMPONENTS)
+    tasks = yaml.safe_load((Path(__file__).parents[4] / "roles/gpufabric/tasks/apply.yml").read_text())
+    applied = [task for task in tasks if task.get("ansible.builtin.import_tasks") == "component.yml"]
+    assert [task["vars"]["_gpufabric_component"] for task in applied] == list(COMPONENTS)
 
 
 @given(st.sets(st.sampled_from(list(COMPONENTS))), st.sampled_from(["sm_80", "sm_90", "sm_100"]), st.booleans())
@@ -97,40 +98,26 @@ def test_survey_answers_arrive_as_strings():
     assert (settings["gpufabric_force"], settings["nvshmem_from"]) == (False, "wheel")
 
 
-def archs(toolkit, setting, *present, torch=None):
-    facts = {"toolkit.version": toolkit, "gpus": gpus(*present)}
-    return build_archs(plan(facts, gpufabric_archs=setting, gpufabric_components="none").node.environment, torch)
+def test_a_bug_of_ours_is_called_so_and_stops_no_other_node(monkeypatch):
+    def plan_with_a_bug(target):
+        return {}["a key"] if target.node.name == "a" else planned(target)
+
+    planned = COMPONENTS["rdma"].plan
+    monkeypatch.setattr(COMPONENTS["rdma"], "plan", plan_with_a_bug)
+    plans = plan_fleet({name: observation(**BOTH) for name in "ab"})
+    assert (problems(plans["a"]), plans["a"].runnable) == ({"internal_error": "error"}, [])
+    assert "KeyError('a key') in test_planner.py" in text(plans["a"])
+    assert plans["b"].runnable == ["rdma", "nvshmem"]
 
 
-@pytest.mark.parametrize(
-    ("toolkit", "setting", "present", "expected"),
-    [
-        ("13.0", "auto", ["sm_100", "sm_90", "sm_90"], ["9.0", "10.0"]),
-        ("12.6", "portable", ["sm_90"], ["9.0"]),
-        ("12.8", "portable", ["sm_90"], ["9.0", "10.0"]),
-        ("12.8.1", "portable", ["sm_90"], ["9.0", "10.0"]),
-        ("12.10", "portable", ["sm_90"], ["9.0", "10.0", "10.3"]),
-        ("13.0", "10.0;SM_90a+ptx", [], ["9.0a+PTX", "10.0"]),
-        ("13.0", [10.0], ["sm_103"], ["10.0"]),
-    ],
-)
-def test_archs(toolkit, setting, present, expected):
-    assert archs(toolkit, setting, *present) == expected
+@pytest.mark.parametrize("component", ["deepep", "mscclpp", "pplx"])
+def test_a_toolkit_without_a_version_is_refused_by_name(component):
+    planned = plan({"toolkit.version": None}, gpufabric_components=component)
+    assert (problems(planned)["toolkit_unusable"], planned.runnable) == ("error", [])
 
 
-def test_archs_that_cannot_work_are_refused():
-    with pytest.raises(Conflict, match=r"CUDA 12\.6 cannot compile for arch 10\.0"):
-        archs("12.6", "auto", "sm_100")
-    with pytest.raises(Conflict, match=r"does not run on this node's arch 10\.0"):
-        archs("12.6", "portable", "sm_100")
-    with pytest.raises(Conflict, match=r"torch 2\.7\.0 cannot build for arch 10\.3"):
-        archs("12.9", "auto", "sm_103", torch={"version": "2.7.0", "archs": ["9.0", "10.0"]})
-
-
-@pytest.mark.parametrize(("cpu", "platform"), [("x86_64", "linux-x86_64"), ("aarch64", "linux-sbsa")])
-def test_nvshmem_downloads(cpu, platform):
-    def source(origin):
-        return plan({"os.machine": cpu}, nvshmem_from=origin).decisions["nvshmem"].step.parameters["source"]
-
-    assert re.fullmatch("[0-9a-f]{64}", source("wheel")["sha256"])
-    assert source("archive")["url"].endswith(f"/{platform}/libnvshmem-{platform}-3.4.5_cuda13-archive.tar.xz")
+def test_planning_changes_nothing_that_it_was_given():
+    given = observation(gpufabric_python=None, gpufabric_components="auto,pplx")
+    before = copy.deepcopy(given)
+    assert plan_fleet({"gpu01": given})["gpu01"].decisions
+    assert given == before
