@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.versions import (
     is_older,
@@ -19,6 +21,12 @@ def one_of(words):
     return st.sampled_from(["", "", *words.split()])
 
 
+def packaging_says(version, specifier):
+    # Python 3.8's last packaging misreads ~=1.0-RC.1, so it gets the normal spelling.
+    normal = re.sub(r"~=([^,]+)", lambda clause: f"~={Version(clause[1])}", specifier)
+    return SpecifierSet(normal).contains(version, prereleases=True)
+
+
 def dotted(fewest):
     return st.lists(st.sampled_from(["0", "0", "1", "1", "10"]), min_size=fewest, max_size=3).map(".".join)
 
@@ -37,14 +45,14 @@ CLAUSES = st.one_of(
 @settings(max_examples=600)
 @given(VERSIONS, st.lists(CLAUSES, max_size=2).map(",".join))
 def test_a_specifier_holds_where_packaging_says_so(version, specifier):
-    assert satisfies(version, specifier) == SpecifierSet(specifier).contains(version, prereleases=True)
+    assert satisfies(version, specifier) == packaging_says(version, specifier)
 
 
 @settings(max_examples=600)
 @given(SUFFIX, st.sampled_from(["<", "<=", ">", ">=", "==", "!=", "~="]), SUFFIX, one_of("+cu130"))
 def test_suffixes_of_one_release_are_ordered_as_packaging_orders_them(suffix, relation, bound, local):
     version, specifier = f"1.2{suffix}{local}", f"{relation}1.2.0{bound}"
-    assert satisfies(version, specifier) == SpecifierSet(specifier).contains(version, prereleases=True)
+    assert satisfies(version, specifier) == packaging_says(version, specifier)
 
 
 @given(VERSIONS | st.text("01.!+-_vardevpost ", max_size=8))
