@@ -6,7 +6,7 @@ import contextlib
 import os
 import shutil
 from pathlib import Path
-from typing import Any, Callable, Iterator, TypeVar
+from typing import Callable, Iterator, TypeVar
 
 from .isolate import IsolationError, isolated
 from .problem import Problem, explained_os_errors
@@ -20,7 +20,7 @@ def as_user(uid: int | None, work: Callable[[], _Value], timeout: float = 3600) 
     if uid is None or uid == 0 or os.geteuid() != 0:
         return work()
 
-    def switched() -> dict[str, Any]:
+    def switched() -> dict[str, object]:
         log_in(os.environ, uid)
         become(uid)()
         try:

@@ -15,7 +15,7 @@ import time
 from typing import Any, Callable
 
 PR_SET_PDEATHSIG = 1
-EXIT_PATIENCE = 2.0
+EXIT_TIMEOUT = 2.0
 
 
 class IsolationError(Exception):
@@ -85,7 +85,7 @@ class Child:
         self.kill()
         self._socket.close()
         pid, self._pid = self._pid, 0
-        deadline = time.monotonic() + EXIT_PATIENCE
+        deadline = time.monotonic() + EXIT_TIMEOUT
         with contextlib.suppress(ChildProcessError):
             while pid and time.monotonic() < deadline:
                 ended, status = os.waitpid(pid, os.WNOHANG)

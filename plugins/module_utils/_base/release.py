@@ -7,7 +7,7 @@ import json
 import os
 import stat
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator, TypedDict
 
 from .durable import move_into_place
 from .files import link_target, point, read_json, remove, sha256_of, write_atomically
@@ -15,14 +15,23 @@ from .files import link_target, point, read_json, remove, sha256_of, write_atomi
 MANIFEST = ".gpufabric.json"
 
 
-def describe(path: Path) -> dict[str, Any]:
+class FileDescription(TypedDict, total=False):
+    """A link has only `link`, and a file all the rest."""
+
+    link: str
+    size: int
+    mtime: int | None  # without it, the content is always read
+    sha256: str
+
+
+def describe(path: Path) -> FileDescription:
     status = path.lstat()
     if stat.S_ISLNK(status.st_mode):
         return {"link": os.readlink(path)}
     return {"size": status.st_size, "mtime": status.st_mtime_ns, "sha256": sha256_of(path)}
 
 
-def difference(path: Path, expected: dict[str, Any]) -> str | None:
+def difference(path: Path, expected: FileDescription) -> str | None:
     """How path differs from its description. Content is read only when the file's time has moved."""
     try:
         status = path.lstat()

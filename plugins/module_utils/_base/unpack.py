@@ -38,7 +38,12 @@ class _Writer:
         self.archive, self.root, self.size = archive, root, 0
 
     def refusal(self, evidence: str) -> Problem:
-        return Problem("bad_archive", "an archive cannot be unpacked", evidence, "Check the file's address.")
+        return Problem(
+            "bad_archive",
+            "an archive cannot be unpacked",
+            evidence,
+            "Check that its address or path names a whole tar or zip archive.",
+        )
 
     def inside(self, name: str) -> Path:
         path = (self.root / name).resolve()

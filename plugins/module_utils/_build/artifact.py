@@ -4,35 +4,29 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
 
 from .._base.as_user import login_uid
-from .._runtime.context import Context
 from .._base.files import trusted_folder, untrusted, why_untrusted
 from .._base.problem import Problem
+from .._runtime.context import Context
 from .job import Job
+from .records import ArtifactRecord, ArtifactRequest, ArtifactResult
 from .store import Store, local_store
 
 
-def ensure_artifact(
-    context: Context,
-    name: str,
-    state: str,
-    store: str | None,
-    record: dict[str, Any] | None,
-    upload: str | None,
-    build: dict[str, Any] | None,
-) -> dict[str, Any]:
-    """`record` in the result is None while the node does not have it."""
-    local, shared = local_store(context.prefix), _shared_store(store)
+def ensure_artifact(context: Context, request: ArtifactRequest) -> ArtifactResult:
+    name, state, record, upload = request["name"], request["state"], request["record"], request["upload"]
+    local, shared = local_store(context.prefix), _shared_store(request["store"])
     if context.check_mode:
         found = local.verified(name)
         return {"changed": found is None, "record": found}
     trusted_folder(context.prefix)
     if state == "present":
         result = _from_stores(name, local, shared, record, upload)
+    elif request["build"]:
+        result = _from_build(Job(context, name, request["build"], local, shared), upload, start=state == "started")
     else:
-        result = _from_build(Job(context, name, build or {}, local, shared), upload, start=state == "started")
+        raise ValueError(f"the state {state} needs a build")
     if shared and result["record"]:
         stored = shared.verified(name)
         # Two builds of a key differ in their bytes; only one that was just made, or asked for, replaces the stored one.
@@ -45,7 +39,8 @@ def _shared_store(folder: str | None) -> Store | None:
     if not folder:
         return None
     if not os.path.isdir(folder):
-        raise Problem("store_missing", f"gpufabric_store {folder} is no folder", "", "Mount it, or make it.")
+        remedy = f"Mount the shared file system there, or make the folder with `mkdir -p {folder}`."
+        raise Problem("store_missing", f"gpufabric_store {folder} is no folder", "", remedy)
     reason = why_untrusted(folder, also=login_uid())
     if reason:
         raise untrusted(folder, reason)
@@ -53,10 +48,10 @@ def _shared_store(folder: str | None) -> Store | None:
 
 
 def _from_stores(
-    name: str, local: Store, shared: Store | None, wanted: dict[str, Any] | None, upload: str | None
-) -> dict[str, Any]:
-    def acceptable(record: dict[str, Any] | None) -> bool:
-        return record is not None and (wanted is None or record.get("sha256") == wanted["sha256"])
+    name: str, local: Store, shared: Store | None, wanted: ArtifactRecord | None, upload: str | None
+) -> ArtifactResult:
+    def acceptable(record: ArtifactRecord | None) -> bool:
+        return record is not None and (wanted is None or record["sha256"] == wanted["sha256"])
 
     record = local.verified(name)
     if acceptable(record):
@@ -71,7 +66,7 @@ def _from_stores(
     return {"changed": False, "record": None}
 
 
-def _from_build(job: Job, upload: str | None, start: bool) -> dict[str, Any]:
+def _from_build(job: Job, upload: str | None, start: bool) -> ArtifactResult:
     if start:
         job.start(upload)
         return {"changed": True, "record": None, "progress": "started"}

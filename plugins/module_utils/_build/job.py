@@ -8,21 +8,22 @@ import tempfile
 import time
 import traceback
 from pathlib import Path
-from typing import Any
 
 from .._base.as_user import copy_from_user, login_uid
-from .._runtime.context import Context
 from .._base.files import read_json, remove, trusted_folder, try_lock, write_atomically
+from .._base.finding import FindingRecord
 from .._base.problem import Problem, explained_os_errors
+from .._runtime.context import Context
+from .builder import Builder
 from .log import last_line, scrub_log
-from .recipe import Recipe
+from .records import ArtifactRecord, BuildRequest
 from .store import Store
 
-PATIENCE = 20  # seconds that one call waits before it reports progress
+LONGEST_WAIT = 20  # seconds that one call waits before it reports progress
 
 
 class Job:
-    def __init__(self, context: Context, name: str, build: dict[str, Any], store: Store, shared: Store | None) -> None:
+    def __init__(self, context: Context, name: str, build: BuildRequest, store: Store, shared: Store | None) -> None:
         self._context, self._name, self._build, self._store, self._shared = context, name, build, store, shared
         self._folder = trusted_folder(build["host"]["build_dir"], name)
         self._log = trusted_folder(context.prefix, "logs", f"{name}.log")
@@ -42,12 +43,12 @@ class Job:
                 remove(stale)
             work = Path(tempfile.mkdtemp(prefix="work-", dir=self._folder))
             work.chmod(0o755)
-            recipe = Recipe(self._context, self._build, work, self._log)
+            builder = Builder(self._context, self._build, work, self._log)
             if upload:
-                copy_from_user(Path(upload), recipe.uploaded(Path(upload).name), login_uid())
+                copy_from_user(Path(upload), builder.uploaded(Path(upload).name), login_uid())
             if os.fork() == 0:
                 try:
-                    self._work_detached(recipe, work)
+                    self._work_detached(builder, work)
                 finally:
                     os._exit(0)
         finally:
@@ -55,7 +56,7 @@ class Job:
 
     def wait(self) -> bool:
         """Whether the build has ended."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + LONGEST_WAIT
         while (lock := self._lock()) is None:
             if time.monotonic() > deadline:
                 return False
@@ -66,7 +67,7 @@ class Job:
     def progress(self) -> str:
         return self._context.scrub(last_line(self._log))
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self) -> ArtifactRecord:
         result = read_json(self._result)
         if result is None:
             remedy = "Look in the kernel log for the out-of-memory killer; gpufabric_build_jobs lowers the need."
@@ -82,36 +83,39 @@ class Job:
         os.close(handle)
         return None
 
-    def _make(self, recipe: Recipe) -> dict[str, Any]:
+    def _make(self, builder: Builder) -> ArtifactRecord:
         """Runs that share a store, as the slices of a job do, build once between them."""
         name, shared = self._name, self._shared
         if shared is None:
-            return recipe.make(name, self._store)
+            return builder.make(name, self._store)
         self._log.write_text("asking the store whether another run builds it\n")
-        unwanted = shared.record(name) if self._build.get("fresh") else None  # one made while we wait is fresh too
+        unwanted = shared.record(name) if self._build["fresh"] else None  # one made while we wait is fresh too
         with shared.turn_to_build(name, self._build["host"]["timeout"]):
             theirs = shared.verified(name)
             if theirs and theirs != unwanted and self._store.take(name, shared.archive(name), theirs, shared.uid):
                 return theirs
             self._context.require_idle("building")  # the wait may have been long
-            record = recipe.make(name, self._store)
+            record = builder.make(name, self._store)
             shared.take(name, self._store.archive(name), record)
             return record
 
-    def _work_detached(self, recipe: Recipe, work: Path) -> None:
+    def _work_detached(self, builder: Builder, work: Path) -> None:
         os.setsid()
         os.chdir("/")
         null = os.open(os.devnull, os.O_RDWR)
         for standard in (0, 1, 2):
             os.dup2(null, standard)
+        result: dict[str, ArtifactRecord | FindingRecord]
         try:
             with explained_os_errors():
-                result = {"record": self._make(recipe)}
+                result = {"record": self._make(builder)}
         except Problem as problem:
             result = {"finding": self._context.scrubbed(problem.finding)}
         except Exception:
             crash = self._context.scrub(traceback.format_exc(limit=-3))
-            result = {"finding": Problem("build_crashed", "gpufabric failed during the build", crash).finding.record()}
+            remedy = "This is a fault in gpufabric. Report it with this traceback."
+            crashed = Problem("build_crashed", "gpufabric failed during the build", crash, remedy)
+            result = {"finding": crashed.finding.record()}
         remove(work)  # first, since the disk may be full
         write_atomically(self._result, json.dumps(result))
         scrub_log(self._log, self._context.scrub)

@@ -8,13 +8,14 @@ import re
 import shlex
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Iterable
 
 from .._base.as_user import as_user
 from .._base.problem import Problem
 from .._base.process import Completed, run
 from .cures import cure_for_error, cure_for_missing, os_package
 from .log import first_error
+from .records import BuildHost, Requires
 
 LONGEST_CHECK = 300
 # ATen/cuda/CUDAContext.h includes these. Small toolkits lack them, and torch's own wheels have them.
@@ -27,7 +28,7 @@ print("\\n" + json.dumps([sysconfig.get_paths()["include"], list(wheels.submodul
 
 
 class Prerequisites:
-    def __init__(self, requires: dict[str, Any], host: dict[str, Any], tree: Path, uid: int | None) -> None:
+    def __init__(self, requires: Requires, host: BuildHost, tree: Path, uid: int | None) -> None:
         self._requires, self._host, self._uid = requires, host, uid
         self._folder = tree / "borrowed"
         self._toolkit = Path(host["values"].get("TOOLKIT", "/usr"))
@@ -65,7 +66,8 @@ class Prerequisites:
     def _ask_python(self) -> tuple[str, list[str]]:
         outcome = self._run([self._host["python"], "-B", "-c", _ASK_PYTHON])
         if outcome.rc:
-            raise Problem("python_unusable", f"{self._host['python']} does not run", outcome.last_line, "Repair it.")
+            remedy = "Repair that Python, or set gpufabric_python to one that runs."
+            raise Problem("python_unusable", f"{self._host['python']} does not run", outcome.last_line, remedy)
         include, wheels = json.loads(outcome.stdout.splitlines()[-1])
         return include, wheels
 
@@ -122,5 +124,5 @@ def refuse_other_source(source: Path, signs: dict[str, str]) -> None:
             raise Problem("wrong_source", summary, f"it has {path}", remedy)
 
 
-def _first(folders: list[Any], pattern: str) -> Path | None:
+def _first(folders: Iterable[str | Path], pattern: str) -> Path | None:
     return next((path for folder in folders for path in sorted(Path(folder).glob(pattern))), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from .._base.formats import Sha256
 from .._fetch.records import Location, WheelLocation
@@ -104,6 +104,25 @@ class Checksum(TypedDict):
 class ArtifactRecord(Checksum, total=False):
     """NAME.json in a store."""
 
-    inputs: BuildInputs
+    inputs: object  # the BuildInputs, only for people to read
     label: str  # in a bundle
-    format: int
+
+
+class ArtifactRequest(TypedDict):
+    """The options of the artifact module."""
+
+    name: str
+    state: Literal["present", "started", "finished"]
+    store: str | None
+    record: ArtifactRecord | None  # the one that is wanted, if not any will do
+    upload: str | None
+    build: BuildRequest | None
+
+
+class _Building(TypedDict, total=False):
+    progress: str
+
+
+class ArtifactResult(_Building):
+    changed: bool
+    record: ArtifactRecord | None  # null while the node does not have it

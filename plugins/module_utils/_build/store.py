@@ -8,12 +8,15 @@ import os
 import shutil
 import time
 from pathlib import Path
-from typing import Any, Iterator
+from typing import TYPE_CHECKING, Iterator
 
 from .._base.as_user import as_user, copy_from_user, effective_user
 from .._base.durable import scratch
 from .._base.files import flush, read_json, sha256_of, try_lock, write_atomically
 from .._base.problem import Problem
+
+if TYPE_CHECKING:
+    from .records import ArtifactRecord
 
 FORMAT = 1
 
@@ -30,13 +33,19 @@ class Store:
         """Quick: no content is read."""
         return sorted(path.stem for path in self.folder.glob("*.json") if self.archive(path.stem).is_file())
 
-    def record(self, name: str) -> dict[str, Any] | None:
+    def record(self, name: str) -> ArtifactRecord | None:
         """What is written of the artifact, whether or not it is true."""
-        return as_user(self.uid, lambda: read_json(self.folder / f"{name}.json"))
+        stored = as_user(self.uid, lambda: read_json(self.folder / f"{name}.json")) or {}
+        if not isinstance(stored.get("sha256"), str) or not isinstance(stored.get("size"), int):
+            return None
+        record: ArtifactRecord = {"sha256": stored["sha256"], "size": stored["size"]}
+        if "inputs" in stored:
+            record["inputs"] = stored["inputs"]
+        return record
 
-    def verified(self, name: str) -> dict[str, Any] | None:
+    def verified(self, name: str) -> ArtifactRecord | None:
         record, archive = self.record(name), self.archive(name)
-        whole = record and as_user(self.uid, lambda: archive.is_file() and sha256_of(archive) == record.get("sha256"))
+        whole = record and as_user(self.uid, lambda: archive.is_file() and sha256_of(archive) == record["sha256"])
         return record if whole else None
 
     def verified_archive(self, name: str) -> Path:
@@ -57,7 +66,7 @@ class Store:
                     time.sleep(1)
             yield
 
-    def take(self, name: str, source: Path, record: dict[str, Any], source_uid: int | None = None) -> bool:
+    def take(self, name: str, source: Path, record: ArtifactRecord, source_uid: int | None = None) -> bool:
         """Copy a file in. False, with nothing changed, when it does not match the record's checksum."""
 
         def copy_in() -> bool:
@@ -69,9 +78,9 @@ class Store:
 
         return as_user(self.uid, copy_in)
 
-    def adopt(self, name: str, file: Path, record: dict[str, Any]) -> bool:
+    def adopt(self, name: str, file: Path, record: ArtifactRecord) -> bool:
         """Like take, for a file on this file system, which is moved."""
-        if sha256_of(file) != record.get("sha256"):
+        if sha256_of(file) != record["sha256"]:
             return False
         file.chmod(0o644)
         flush(file)

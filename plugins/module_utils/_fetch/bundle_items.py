@@ -5,15 +5,15 @@ from __future__ import annotations
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
 
 from .._base.problem import Problem
 from .._base.secrets import MASK
+from .records import UrlLocation, WheelLocation
 
 GATHER_AGAIN = "Run playbooks/bundle.yml with these settings against a connected node of this kind."
 
 
-def item_name(kind: str, identity: Any) -> str:
+def item_name(kind: str, identity: object) -> str:
     return f"{kind}-{hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]}"
 
 
@@ -22,7 +22,7 @@ def without_token(address: str) -> str:
     return address.replace(f"{MASK}@", "").replace(f"?{MASK}", "")
 
 
-def file_item(source: dict[str, Any]) -> str:
+def file_item(source: UrlLocation | WheelLocation) -> str:
     if source["type"] == "wheel":
         return item_name("file", [source["project"], source["version"], source["tags"]])
     return item_name("file", source.get("sha256") or without_token(source["url"]))

@@ -20,6 +20,7 @@ from .._base.files import remove, sha256_of
 from .._base.problem import Problem
 from .._runtime.context import Context
 from .bundle_items import delivered, file_item, lacking
+from .records import UrlLocation, WheelLocation
 
 ATTEMPTS = 3
 LARGEST_PAGE = 64 << 20
@@ -53,8 +54,9 @@ def download(context: Context, url: str, sha256: str | None, destination: Path) 
         raise
 
 
-def bundled_file(context: Context, source: dict[str, Any]) -> Path:
-    return next(delivered(context.prefix, file_item(source), source.get("url") or source["project"]).iterdir())
+def bundled_file(context: Context, source: UrlLocation | WheelLocation) -> Path:
+    label = source["url"] if source["type"] == "url" else source["project"]
+    return next(delivered(context.prefix, file_item(source), label).iterdir())
 
 
 def find_wheel(context: Context, project: str, version: str, tags: list[str]) -> tuple[str, str | None]:
@@ -96,7 +98,7 @@ def file_name(url: str) -> str:
     return unquote(urlsplit(url).path).rpartition("/")[2]
 
 
-def _objects(value: Any) -> Iterator[dict[str, Any]]:
+def _objects(value: object) -> Iterator[dict[str, Any]]:
     if isinstance(value, dict):
         yield value
         for child in value.values():

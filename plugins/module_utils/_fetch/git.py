@@ -51,13 +51,15 @@ def clone(context: Context, url: str, commit: str, folder: Path) -> None:
 
 
 def _unknown(url: str, revision: str) -> Problem:
-    return Problem("unknown_revision", f"{url} has no revision {revision}", "", "Correct the component's version.")
+    remedy = "Set the component's version to a commit, or to a tag or branch that `git ls-remote` lists there."
+    return Problem("unknown_revision", f"{url} has no revision {revision}", "", remedy)
 
 
 def _local(context: Context, url: str, folder: Path, *arguments: str) -> None:
     outcome = _git(context, url, folder, *arguments)
     if outcome.rc != 0:
-        raise Problem("git_failed", f"git {arguments[0]} failed", outcome.last_line, "Check that git works.")
+        remedy = "Install git on the node, and check it with `git --version`."
+        raise Problem("git_failed", f"git {arguments[0]} failed", outcome.last_line, remedy)
 
 
 def _transfer(context: Context, url: str, folder: Path, *arguments: str) -> Completed:

@@ -1,13 +1,8 @@
-"""Turn the description of a source into files on the node.
-
-Its `type` is `git` (url, commit), `url` (url, sha256 or manifest), `wheel` (project, version, tags, sha256),
-`path` (a user's file or source folder on the node) or `folder` (an installed tree, with the uid to read it as).
-"""
+"""Turn a source's location into files on the node."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 from .._base.as_user import as_user, copy_from_user, hand_over
 from .._base.files import remove
@@ -18,15 +13,22 @@ from .._base.unpack import top_folder, unpack
 from .._runtime.context import Context
 from .download import bundled_file, download, file_name, find_wheel, published_checksum
 from .git import clone
+from .records import Location, UrlLocation, WheelLocation
 
 
-def fetch_file(context: Context, source: dict[str, Any], folder: Path) -> Path:
+def fetch_file(context: Context, source: Location, folder: Path) -> Path:
     """Put a source that is one file into folder, under its own name."""
     if source["type"] == "path":
         destination = folder / Path(source["path"]).name
         copy_from_user(Path(source["path"]), destination, controlling_user(source["path"]))
         return destination
-    url, sha256 = source.get("url", ""), source.get("sha256")
+    if source["type"] == "url" or source["type"] == "wheel":
+        return _download_file(context, source, folder)
+    raise ValueError(f"a source of the type {source['type']} is no file that a node can fetch")
+
+
+def _download_file(context: Context, source: UrlLocation | WheelLocation, folder: Path) -> Path:
+    url, sha256 = source["url"] if source["type"] == "url" else "", source.get("sha256")
     if context.offline and not url.startswith("/"):
         file = bundled_file(context, source)
         destination = folder / (file_name(url) or file.name)
@@ -38,13 +40,14 @@ def fetch_file(context: Context, source: dict[str, Any], folder: Path) -> Path:
     elif not sha256 and source.get("manifest"):
         sha256 = published_checksum(context, source["manifest"], file_name(url))
     if not sha256:
-        raise Problem("checksum_missing", f"no checksum is known for {url}", "", "Set the component's checksum.")
+        remedy = "Set the component's checksum to what `sha256sum` prints for a copy that you trust."
+        raise Problem("checksum_missing", f"no checksum is known for {url}", "", remedy)
     destination = folder / (file_name(url) or "download")
     download(context, url, sha256, destination)
     return destination
 
 
-def fetch_tree(context: Context, source: dict[str, Any], folder: Path) -> None:
+def fetch_tree(context: Context, source: Location, folder: Path) -> None:
     """Make folder hold the source, without the top folder of an archive. Its parent is used for scratch."""
     if source["type"] == "git":
         clone(context, source["url"], source["commit"], folder)
@@ -52,7 +55,7 @@ def fetch_tree(context: Context, source: dict[str, Any], folder: Path) -> None:
     archive = folder.with_name("copy.tar")
     if source["type"] == "folder":
         # Package managers fill environments with links into their caches.
-        pack_as(source.get("uid"), Path(source["path"]), archive, follow_links=True)
+        pack_as(source["uid"], Path(source["path"]), archive, follow_links=True)
     elif source["type"] == "path" and source["is_folder"]:
         pack_as(controlling_user(source["path"]), Path(source["path"]), archive, sources_only=True)
     else:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import re
 import shlex
 from pathlib import Path
-from typing import Any
 
 from .._base.as_user import as_user
 from .._base.problem import Problem
-from .._base.process import run
 from .._facts.python_probe import normalize
 from .._uv.client import Uv
 from .floors import Packages, note_floors
+from .installed import ask_for_packages
 from .layout import FOLDER
+from .records import Dependencies
 
 _LIST_PACKAGES = f"""
 import importlib.metadata, json, sys
@@ -23,7 +22,7 @@ print("\\n" + json.dumps([found.metadata.get("Name") for found in importlib.meta
 """
 
 
-def install_dependencies(uv: Uv, python: str, uid: int | None, stage: Path, wanted: dict[str, Any]) -> None:
+def install_dependencies(uv: Uv, python: str, uid: int | None, stage: Path, wanted: Dependencies) -> None:
     """The stage holds the artifact, and its wheel unpacked in `site`."""
     arguments = as_user(uid, lambda: _prepare(python, stage, wanted))
     install = ["pip", "install", "--python", python, "--break-system-packages", "--target", str(stage / "site")]
@@ -57,7 +56,7 @@ def require_new_enough(python: str, stage: Path, arguments: list[str], uv: Path)
     raise Problem("dependency_too_old", summary, "\n".join(unmet.values()), f"{remedy} Its packages were not changed.")
 
 
-def requirement_arguments(stage: Path, wanted: dict[str, Any]) -> list[str]:
+def requirement_arguments(stage: Path, wanted: Dependencies) -> list[str]:
     """The platform's extra where the wheel has one, or else the requirements file that its build kept."""
     wheel, file = next((stage / "artifact").glob("*.whl")), stage / "artifact/requirements.txt"
     metadata = next((stage / "site").glob("*.dist-info/METADATA")).read_text(errors="replace")
@@ -76,11 +75,8 @@ def _project(stage: Path) -> str:
     return next((stage / "artifact").glob("*.whl")).name.partition("-")[0]
 
 
-def _prepare(python: str, stage: Path, wanted: dict[str, Any]) -> list[str]:
-    outcome = run([python, "-B", "-I", "-c", _LIST_PACKAGES], timeout=300)
-    if outcome.rc != 0:
-        raise Problem("python_install_failed", "the environment's packages cannot be listed", outcome.last_line)
-    names = {name or "" for name in json.loads(outcome.stdout.splitlines()[-1])} | {"torch"}
+def _prepare(python: str, stage: Path, wanted: Dependencies) -> list[str]:
+    names = {name or "" for name in ask_for_packages(python, _LIST_PACKAGES)} | {"torch"}
     valid = [name for name in names if re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", name)]
     own = normalize(_project(stage))
     excludes = stage / "excludes.txt"

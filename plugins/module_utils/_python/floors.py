@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Collection, Iterable, NamedTuple
 
 from .._base.files import read_json
-from .._base.problem import Problem
-from .._base.process import run
 from .._base.versions import is_older
 from .._facts.python_probe import normalize
 from .._facts.requirements import requirements
-from .layout import FOLDER
+from .installed import ask_for_packages
+from .layout import FOLDER, ITEM_RECORD
 
 FILE = ".gpufabric-floors.json"
 _DESCRIBE = """
@@ -58,10 +57,7 @@ class Packages:
     def __init__(self, python: str, staged: Path | None = None, names: Iterable[str | None] = (None,)) -> None:
         self._staged = staged
         request = json.dumps([[str(staged)] if staged else [], list(names)])
-        outcome = run([python, "-B", "-I", "-c", _DESCRIBE, request], timeout=300)
-        if outcome.rc != 0:
-            raise Problem("python_install_failed", "the environment's packages cannot be listed", outcome.last_line)
-        self._python_version, self.externally_managed, rows = json.loads(outcome.stdout.splitlines()[-1])
+        self._python_version, self.externally_managed, rows = ask_for_packages(python, _DESCRIBE, request)
         self.found = {normalize(name): Package(*rest) for name, *rest in reversed(rows)}
 
     def floors(
@@ -102,7 +98,17 @@ def too_old(python: str, site_packages: str) -> list[str]:
     """The noted floors that the environment does not meet now. Run it as the environment's owner."""
     home = Path(site_packages, FOLDER)
     notes = [read_json(file) or {} for file in home.glob(f"*/current/{FILE}")]
-    notes += (read_json(home / "extras/record.json") or {}).get("items", {}).values()
-    floors = [Floor(*floor) for note in notes for floor in note.get("floors", ())]
+    for file in home.glob(f"*/{ITEM_RECORD}"):
+        items = (read_json(file) or {}).get("items")
+        notes += items.values() if isinstance(items, dict) else ()
+    floors = [floor for note in notes for floor in _floors_in(note)]
     names = {name for floor in floors for name in (floor.by, floor.name)}
     return sorted(Packages(python, names=names).unmet(floors).values()) if floors else []
+
+
+def _floors_in(note: object) -> list[Floor]:
+    """The environment's owner can write anything there, and a damaged note only loses a warning."""
+    rows = note.get("floors") if isinstance(note, dict) else None
+    if not isinstance(rows, list):
+        return []
+    return [Floor(*row) for row in rows if isinstance(row, list) and list(map(type, row)) == [str, str, str, str, bool]]

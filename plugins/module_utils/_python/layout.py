@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 FOLDER = "_gpufabric"
+ITEM_RECORD = "record.json"  # in the folder of a component that installs item by item, and so has no release
 
 
 class Layout:

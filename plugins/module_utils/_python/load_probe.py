@@ -8,7 +8,17 @@ import importlib.util
 import json
 import os
 import sys
-from typing import Any
+from typing import TypedDict
+
+
+class Request(TypedDict):
+    site: str
+    folders: dict[str, str]  # the variables that say where an import may write
+    import_needs_gpu: bool
+    stubs: dict[str, str]
+    libraries: list[str]
+    modules: list[str]
+    version_functions: dict[str, str]  # by the start of a library's file name
 
 
 def _loaded(name: str) -> list[str]:
@@ -17,9 +27,9 @@ def _loaded(name: str) -> list[str]:
     return sorted(path for path in paths if os.path.basename(path).startswith(name))
 
 
-def _nvshmem_version(path: str) -> str:
+def _version(path: str, function: str) -> str:
     parts = [ctypes.c_int() for index in range(3)]
-    ctypes.CDLL(path).nvshmemx_vendor_get_version_info(*map(ctypes.byref, parts))
+    getattr(ctypes.CDLL(path), function)(*map(ctypes.byref, parts))
     return ".".join(str(part.value) for part in parts)
 
 
@@ -32,7 +42,8 @@ def _stand_in_for_driver(name: str, stub: str) -> None:
             ctypes.CDLL(stub, ctypes.RTLD_GLOBAL)
 
 
-def _probe(request: dict[str, Any]) -> dict[str, Any]:
+def _probe(request: Request) -> dict[str, dict[str, str]]:
+    """For each of the version functions, the version of every loaded library that it stands for."""
     os.environ.update(request["folders"])  # only now, so that the user's own site-packages was found as in a job
     sys.path.insert(0, request["site"])
     torch = importlib.import_module("torch") if importlib.util.find_spec("torch") else None
@@ -48,7 +59,8 @@ def _probe(request: dict[str, Any]) -> dict[str, Any]:
         importlib.import_module("mpi4py").rc(initialize=False)  # load the MPI library, but start no MPI job
     for module in request["modules"] if whole else ():
         importlib.import_module(module)
-    return {"imported": whole, "nvshmem": {path: _nvshmem_version(path) for path in _loaded("libnvshmem_host.so")}}
+    functions = request["version_functions"].items()
+    return {name: {path: _version(path, function) for path in _loaded(name)} for name, function in functions}
 
 
 if __name__ == "__main__":

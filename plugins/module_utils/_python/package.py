@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import shutil
 from pathlib import Path
-from typing import Any
 
 from .._base.as_user import as_user
 from .._base.files import locked, read_text, write_atomically
@@ -16,44 +15,49 @@ from .._base.unpack import unpack
 from .._build.store import local_store
 from .._os_packages.manager import ensure_packages
 from .._runtime.context import Context, deferral
+from .._runtime.records import ModuleResult
 from .._uv.client import Uv
 from .dependencies import install_dependencies
 from .layout import Layout
-from .proof import prove
+from .proof import Link, prove
+from .records import Environment, Package
 
 
 def ensure_package(
-    context: Context, package: dict[str, Any], environment: dict[str, Any], writer: bool, busy_elsewhere: list[str]
-) -> dict[str, Any]:
+    context: Context,
+    package: Package,
+    environment: Environment,
+    links: list[Link],
+    writer: bool,
+    busy_elsewhere: list[str],
+) -> ModuleResult:
     if busy_elsewhere:
         raise deferral(f"switching {package['component']} in a shared environment", busy_elsewhere)
     # Every node needs these, also one that does not write the environment.
-    installed = bool(package.get("os_packages")) and ensure_packages(context, package["os_packages"])["changed"]
-    result = _ensure_release(context, package, environment, writer)
+    installed = bool(package["os_packages"]) and ensure_packages(context, package["os_packages"])["changed"]
+    result = _ensure_release(context, package, environment, links, writer)
     return {**result, "changed": result["changed"] or installed}
 
 
 def _ensure_release(
-    context: Context, package: dict[str, Any], environment: dict[str, Any], writer: bool
-) -> dict[str, Any]:
-    name = package.get("release", package["artifact"])
-    layout = Layout(environment["site_packages"], package["component"], name, package["editable"])
+    context: Context, package: Package, environment: Environment, links: list[Link], writer: bool
+) -> ModuleResult:
+    layout = Layout(environment["site_packages"], package["component"], package["release"], package["editable"])
     uid = environment["uid"]
     before, whole = as_user(uid, lambda: (read_text(layout.pth) or "", _is_whole(layout)))
     stage_anew = package["reinstall"] or not whole
     changed = writer and (stage_anew or before != layout.pth_text or bool(package["replaces"]))
-    result = {"changed": changed, "path": str(layout.release), "diff": {"before": before, "after": layout.pth_text}}
+    result = ModuleResult(changed=changed, path=str(layout.release), diff={"before": before, "after": layout.pth_text})
     if context.check_mode or not changed:
         return result
-    needs_uv = package["replaces"] or package["requirements"] or package.get("dependencies")
+    needs_uv = package["replaces"] or package["requirements"] or package["dependencies"]
     uv = Uv(context, environment["uv"], uid) if needs_uv else None
     # The prefix's lock is taken, since root may not be able to make one in the environment.
     with locked(Path(context.prefix, "artifacts"), context.lock_timeout):
         try:
             if stage_anew:
-                _stage(
-                    layout, local_store(context.prefix).verified_archive(package["artifact"]), package, environment, uv
-                )
+                archive = local_store(context.prefix).verified_archive(package["artifact"])
+                _stage(layout, archive, package, environment, links, uv)
             context.require_idle(f"switching {package['component']}")
             as_user(uid, lambda: _switch(layout, stage_anew))
         finally:
@@ -69,14 +73,16 @@ def _is_whole(layout: Layout) -> bool:
     return damage(layout.release) is None and (layout.checkout is None or layout.checkout.is_dir())
 
 
-def _stage(layout: Layout, archive: Path, package: dict[str, Any], environment: dict[str, Any], uv: Uv | None) -> None:
+def _stage(
+    layout: Layout, archive: Path, package: Package, environment: Environment, links: list[Link], uv: Uv | None
+) -> None:
     python, uid, site = environment["executable"], environment["uid"], layout.stage / "site"
     as_user(uid, lambda: unpack_wheel(archive, layout.stage, site))
     if uv and package["requirements"]:
         uv.install(python, package["requirements"], "--no-deps", "--target", str(site))
-    if uv and package.get("dependencies"):
+    if uv and package["dependencies"]:
         install_dependencies(uv, python, uid, layout.stage, package["dependencies"])
-    as_user(uid, lambda: prove(python, site, package["proof"]))
+    as_user(uid, lambda: prove(python, site, package["proof"], links))
 
 
 def unpack_wheel(archive: Path, stage: Path, site: Path) -> None:

@@ -7,17 +7,18 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Protocol, Sequence
 
-from .._base.elf import NVSHMEM_LIBRARY, Library, read_library, require_no_build_folder
+from .._base.elf import Library, read_library, require_no_build_folder
 from .._base.problem import Problem
 from .._base.process import OWN_FOLDERS, log_in, run
 from . import load_probe
+from .records import Proof
 
 LONGEST_IMPORT = 900
 PROBE = inspect.getsource(load_probe)
 _NVML = "libnvidia-ml.so.1"
-_KEPT = "The previous install was kept."
+KEPT = "The previous install was kept."
 # By the start of the symbol that is missing.
 _CURES = {
     "p?nccl": "It was made for a newer NCCL than the environment has. Set python_env_nccl to that one.",
@@ -26,18 +27,38 @@ _CURES = {
 }
 
 
-def prove(python: str, site: Path, proof: dict[str, Any]) -> None:
+class Link(Protocol):
+    """Another component's shared library, which the package was built against."""
+
+    file_name: str  # without its version
+    version_function: str  # fills in three integers
+
+    def check_linked(self, path: Path, library: Library) -> None:
+        """Given the package's first library. Raises Problem."""
+
+    def check_loaded(self, module: str, versions: dict[str, str]) -> None:
+        """Given the copies that the import loaded, by path. Raises Problem."""
+
+
+def prove(python: str, site: Path, proof: Proof, links: Sequence[Link]) -> None:
     _require_our_torch(site, proof["torch"])
     _find(site, proof.get("files", []))
     libraries = _find(site, proof["libraries"])
     for path in libraries:
         require_no_build_folder(path, read_library(path))
     if libraries:
-        _inspect_kernels(libraries[0], read_library(libraries[0]), proof)
-    request = {**proof, "site": str(site), "libraries": list(map(str, libraries)), "stubs": _stubs(libraries, proof)}
+        _inspect_kernels(libraries[0], read_library(libraries[0]), proof, links)
     home = site.with_name("home")  # for what an import writes; it goes with the stage
     home.mkdir(0o700, exist_ok=True)
-    request["folders"] = dict.fromkeys(("HOME", *OWN_FOLDERS), str(home))
+    request: load_probe.Request = {
+        "site": str(site),
+        "folders": dict.fromkeys(("HOME", *OWN_FOLDERS), str(home)),
+        "import_needs_gpu": proof["import_needs_gpu"],
+        "stubs": _stubs(libraries, proof),
+        "libraries": list(map(str, libraries)),
+        "modules": proof["modules"],
+        "version_functions": {link.file_name: link.version_function for link in links},
+    }
     env = dict(proof["env"])
     if os.geteuid() == 0:  # sudo may keep the login's HOME, whose start-up files root must not run
         log_in(env, 0)
@@ -46,15 +67,13 @@ def prove(python: str, site: Path, proof: dict[str, Any]) -> None:
         cause = outcome.last_line.replace(f"{site}/", "")
         cures = [cure for symbol, cure in _CURES.items() if re.search(rf"undefined symbol: {symbol}", cause)]
         summary = f"{proof['modules'][0]} was built, but does not load"
-        raise Problem("import_failed", summary, cause, " ".join([*cures, _KEPT]))
-    loaded = json.loads(outcome.stdout.splitlines()[-1])["nvshmem"]
-    if proof["nvshmem"] and (loaded or not proof.get("static_nvshmem")) and set(loaded.values()) != {proof["nvshmem"]}:
-        evidence = "; ".join(f"{path} is {version}" for path, version in loaded.items())
-        summary = f"{proof['modules'][0]} is for NVSHMEM {proof['nvshmem']}, but another one loads"
-        raise Problem("nvshmem_mismatch", summary, evidence, "Use the version that torch loads: unset nvshmem_version.")
+        raise Problem("import_failed", summary, cause, " ".join([*cures, KEPT]))
+    loaded = json.loads(outcome.stdout.splitlines()[-1])
+    for link in links:
+        link.check_loaded(proof["modules"][0], loaded[link.file_name])
 
 
-def _stubs(libraries: list[Path], proof: dict[str, Any]) -> dict[str, str]:
+def _stubs(libraries: list[Path], proof: Proof) -> dict[str, str]:
     """The toolkit's stubs of the driver's libraries, by their names."""
     driver = proof["driver_stub"]
     stubs = {"libcuda.so.1": driver} if driver else {}
@@ -77,19 +96,17 @@ def _find(site: Path, patterns: list[str]) -> list[Path]:
     for pattern in patterns:
         found = sorted(path for alternative in pattern.split("|") for path in site.glob(alternative))
         if not found:
-            remedy = f"Check that the preset fits this source. {_KEPT}"
+            remedy = f"Choose a version that builds it, or the preset that fits this source. {KEPT}"
             raise Problem("extension_missing", f"the package has no {pattern}", "", remedy)
         libraries += found
     return libraries
 
 
-def _inspect_kernels(path: Path, library: Library, proof: dict[str, Any]) -> None:
-    if proof["nvshmem"] and not proof.get("static_nvshmem") and NVSHMEM_LIBRARY not in library.needed:
-        evidence = f"it links only {', '.join(library.needed)}"
-        remedy = f"Its build did not use NVSHMEM_DIR, so it has no kernels for traffic between nodes. {_KEPT}"
-        raise Problem("built_without_nvshmem", f"{path.name} was built without NVSHMEM", evidence, remedy)
+def _inspect_kernels(path: Path, library: Library, proof: Proof, links: Sequence[Link]) -> None:
+    for link in links:
+        link.check_linked(path, library)
     for arch in proof["archs"]:
         if not library.runs_on(arch):
             evidence = f"it has code for {', '.join(f'sm_{code}' for code in sorted(library.cubins)) or 'no GPU'}"
-            remedy = f"Use a source that honours the arch list, or another wheel. {_KEPT}"
+            remedy = f"Use a source that honours the arch list, or another wheel. {KEPT}"
             raise Problem("arch_missing", f"{path.name} has no code for sm_{arch}", evidence, remedy)

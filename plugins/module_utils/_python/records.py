@@ -7,10 +7,13 @@ from typing import TypedDict
 from .._fetch.records import WheelLocation
 
 
-class Interpreter(TypedDict):
+class Runnable(TypedDict):
     executable: str
-    site_packages: str
     uid: int  # of the environment's owner
+
+
+class Interpreter(Runnable):
+    site_packages: str
 
 
 class Environment(Interpreter):

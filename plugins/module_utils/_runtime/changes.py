@@ -7,10 +7,13 @@ import os
 import sys
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._base.files import link_target, point, read_text, remove, trusted_folder, write_atomically
 from .context import Context
+
+if TYPE_CHECKING:
+    from .records import Diff
 
 UNITS = Path("/etc/systemd/system")
 BOOT_TARGET = UNITS / "multi-user.target.wants"
@@ -20,7 +23,7 @@ HEADER = "# Written by gpufabric. Changes are overwritten.\n"
 class Changes:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._diffs: list[dict[str, str]] = []
+        self._diffs: list[Diff] = []
 
     def note(self, subject: object, before: str, after: str) -> bool:
         """Record a change. Returns whether to really make it."""

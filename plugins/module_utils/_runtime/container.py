@@ -14,11 +14,16 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import IO, Any, Callable, Iterator
+from typing import IO, TYPE_CHECKING, Any, Callable, Iterator, Mapping, TypeVar
 
 from .._base.problem import Problem
 from .._base.process import SYSTEM_PATH, run
 from .._facts.busy import read_busy
+
+if TYPE_CHECKING:
+    # A container starts at context.py, and Ansible ships only what is imported somewhere.
+    from . import context as _context  # noqa: F401  # pylint: disable=unused-import
+    from .records import Call, ContextOptions
 
 _MARK = b"\0gpufabric "  # start-up files may print too
 _BOOT = """
@@ -32,6 +37,7 @@ with tempfile.NamedTemporaryFile(suffix=".zip") as code:
     __import__(request["server"], fromlist=["serve"]).serve(request)
 """
 LONGEST_COPY = 3600
+_Value = TypeVar("_Value")
 
 
 class Container:
@@ -40,16 +46,21 @@ class Container:
         self._engine, self.id = _find(name, engine)
 
     def call(
-        self, function: Callable[..., Any], arguments: dict[str, Any], context: dict[str, Any] | None = None
-    ) -> Any:
+        self,
+        function: Callable[..., _Value],
+        arguments: Mapping[str, object],
+        context: ContextOptions | None = None,
+        check_mode: bool = False,
+    ) -> _Value:
         """With context, the function gets a Context made of it as its first argument."""
         code = Path(getattr(sys.modules[__name__].__loader__, "archive", "")).read_bytes()
-        request = {
+        request: Call = {
             "size": len(code),
             "server": f"{__package__}.context",
             "function": [function.__module__, function.__name__],
-            "arguments": arguments,
+            "arguments": dict(arguments),
             "context": context,
+            "check_mode": check_mode,
         }
         argv = [self._engine, "exec", "--interactive", "--user=0", "--workdir=/", self.id, "python3", "-I", "-c", _BOOT]
         with tempfile.TemporaryFile() as errors:
@@ -63,7 +74,7 @@ class Container:
             remedy = "Check that it is still running, and has python3 on its PATH."
             raise Problem("container_failed", f"gpufabric could not run in the container {self.name}", cause, remedy)
         if "finding" in reply:
-            raise Problem.from_finding({key: str(value) for key, value in reply["finding"].items()})
+            raise Problem(*(str(reply["finding"][key]) for key in ("id", "summary", "evidence", "remedy")))
         return reply["value"]
 
     @contextlib.contextmanager
@@ -92,10 +103,10 @@ class Container:
                 f"a file did not pass to or from the container {self.name}",
                 done.stderr.decode(errors="replace"),
             )
-            raise Problem("container_failed", summary, cause[-500:], "Check its free space.")
+            raise Problem("container_failed", summary, cause[-500:], f"Free some space in {self.name}, and run again.")
 
 
-def tell_host(message: dict[str, Any]) -> None:
+def tell_host(message: Mapping[str, object]) -> None:
     sys.stdout.buffer.write(b"\n" + _MARK + json.dumps(message).encode() + b"\n")
     sys.stdout.buffer.flush()
 
@@ -116,16 +127,18 @@ def _converse(child: Any, request: bytes) -> dict[str, Any] | None:
 def _find(name: str, wanted: str) -> tuple[str, str]:
     search_path = f"{SYSTEM_PATH}:{os.environ.get('PATH', '')}"
     engines = [shutil.which(engine, path=search_path) for engine in ("docker", "podman") if wanted in ("auto", engine)]
-    stopped, answers = None, []
+    stopped, stopped_in, answers = "", "", []
     for engine in filter(None, engines):
         outcome = run([engine, "container", "inspect", "--format={{.Id}} {{.State.Status}}", "--", name], timeout=120)
         identity, _space, status = outcome.stdout.strip().partition(" ")
         if outcome.rc == 0 and status == "running":
             return engine, identity
-        stopped = status if outcome.rc == 0 else stopped
+        if outcome.rc == 0:
+            stopped, stopped_in = status, os.path.basename(engine)
         answers.append(f"{os.path.basename(engine)}: {outcome.last_line}")
     if stopped:
-        raise Problem("container_stopped", f"the container {name} is not running", f"it is {stopped}", "Start it.")
+        remedy = f"Start it with `{stopped_in} start {name}`, and run again."
+        raise Problem("container_stopped", f"the container {name} is not running", f"it is {stopped}", remedy)
     remedy = "Start it, or correct gpufabric_container. A rootless container is seen only with ansible_become=false."
     evidence = "\n".join(answers) or "no container engine is installed"
     raise Problem("container_missing", f"there is no container {name}", evidence, remedy)

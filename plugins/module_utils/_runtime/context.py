@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from functools import cached_property
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Callable, Mapping, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -18,62 +18,81 @@ from .._base.secrets import scrub, unpack_secrets
 from .._facts.busy import read_busy
 from .container import Container, tell_host
 
-CONTEXT_OPTIONS: dict[str, dict[str, Any]] = {
-    "prefix": {"type": "path", "default": "/opt/gpufabric"},
-    "allow_busy": {"type": "bool", "default": False},
-    "manage_system": {"type": "bool", "default": True},
-    "index_url": {"type": "str", "default": "https://pypi.org/simple"},
-    "mirrors": {"type": "dict", "default": {}},
+if TYPE_CHECKING:
+    from .._facts.records import Busy
+    from .records import Call, ContextOptions
+
+_Value = TypeVar("_Value")
+_DEFAULTS: ContextOptions = {
+    "prefix": "/opt/gpufabric",
+    "allow_busy": False,
+    "manage_system": True,
+    "index_url": "https://pypi.org/simple",
+    "mirrors": {},
+    "stall_timeout": 60,
+    "lock_timeout": 600,
+    "container_engine": "auto",
+}
+CONTEXT_OPTIONS: dict[str, dict[str, object]] = {
+    "prefix": {"type": "path", "default": _DEFAULTS["prefix"]},
+    "allow_busy": {"type": "bool", "default": _DEFAULTS["allow_busy"]},
+    "manage_system": {"type": "bool", "default": _DEFAULTS["manage_system"]},
+    "index_url": {"type": "str", "default": _DEFAULTS["index_url"]},
+    "mirrors": {"type": "dict", "default": _DEFAULTS["mirrors"]},
     "proxy": {"type": "str"},
     "no_proxy": {"type": "str"},
-    "stall_timeout": {"type": "int", "default": 60},
-    "lock_timeout": {"type": "int", "default": 600},
+    "stall_timeout": {"type": "int", "default": _DEFAULTS["stall_timeout"]},
+    "lock_timeout": {"type": "int", "default": _DEFAULTS["lock_timeout"]},
     "fallback_index_url": {"type": "str"},
     "python_cache": {"type": "path"},
     "bundle": {"type": "str"},
     "container": {"type": "str"},
-    "container_engine": {"type": "str", "choices": ["auto", "docker", "podman"], "default": "auto"},
+    "container_engine": {
+        "type": "str",
+        "choices": ["auto", "docker", "podman"],
+        "default": _DEFAULTS["container_engine"],
+    },
     "secrets": {"type": "str", "no_log": True},
 }
 # Of the modules that change a Python environment, which other nodes may share.
-SHARING_OPTIONS: dict[str, dict[str, Any]] = {
+SHARING_OPTIONS: dict[str, dict[str, object]] = {
     "writer": {"type": "bool", "default": True},
     "busy_elsewhere": {"type": "list", "elements": "str", "default": []},
 }
 
 
 class Context:
-    def __init__(self, options: dict[str, Any], check_mode: bool = False) -> None:
-        options = {**{name: spec.get("default") for name, spec in CONTEXT_OPTIONS.items()}, **options}
+    def __init__(self, options: ContextOptions, check_mode: bool = False) -> None:
+        options = {**_DEFAULTS, **options}
         self._options = options
         self.check_mode = check_mode
-        self.container_name: str | None = options["container"]
-        self.prefix: str = options["prefix"]
-        self.allow_busy: bool = options["allow_busy"]
-        self.manage_system: bool = options["manage_system"]
-        self.stall_timeout: int = options["stall_timeout"]
-        self.lock_timeout: int = options["lock_timeout"]
-        self.index_url: str = options["index_url"]
-        self.fallback_index_url: str | None = options["fallback_index_url"]
-        self.python_cache: str | None = options["python_cache"]
-        self.offline = bool(options["bundle"])
-        self._mirrors: dict[str, str] = options["mirrors"]
-        self._proxy: str | None = options["proxy"]
-        self._no_proxy: str | None = options["no_proxy"]
-        self._secrets: dict[str, str] = unpack_secrets(options["secrets"])
+        self.container_name = options.get("container")
+        self.prefix = options["prefix"]
+        self.allow_busy = options["allow_busy"]
+        self.manage_system = options["manage_system"]
+        self.stall_timeout = options["stall_timeout"]
+        self.lock_timeout = options["lock_timeout"]
+        self.index_url = options["index_url"]
+        self.fallback_index_url = options.get("fallback_index_url")
+        self.python_cache = options.get("python_cache")
+        self.offline = bool(options.get("bundle"))
+        self._mirrors = options["mirrors"]
+        self._proxy = options.get("proxy")
+        self._no_proxy = options.get("no_proxy")
+        self._secrets = unpack_secrets(options.get("secrets"))
 
     @cached_property
     def container(self) -> Container:
-        return Container(self._options["container"], self._options["container_engine"])
+        return Container(self.container_name or "", self._options["container_engine"])
 
-    def but(self, **options: Any) -> Context:
+    def with_options(self, options: ContextOptions) -> Context:
         return type(self)({**self._options, **options}, self.check_mode)
 
-    def inside(self, work: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    def inside(self, work: Callable[..., _Value], arguments: Mapping[str, object]) -> _Value:
         """What work(context, **arguments) gives in the container."""
-        return self.container.call(work, arguments, {**self._options, "check_mode": self.check_mode})
+        return self.container.call(work, arguments, self._options, self.check_mode)
 
-    def read_busy(self) -> dict[str, Any]:
+    def read_busy(self) -> Busy:
         return read_busy()
 
     def reveal(self, text: str) -> str:
@@ -112,9 +131,9 @@ class Context:
 
 
 class InsideContext(Context):
-    _last_answer: dict[str, Any] | None = None
+    _last_answer: Busy | None = None
 
-    def read_busy(self) -> dict[str, Any]:
+    def read_busy(self) -> Busy:
         """A detached build has lost the line to the host, and goes by the answer that it started on."""
         tell_host({"ask": "busy"})
         line = sys.stdin.buffer.readline()
@@ -122,13 +141,13 @@ class InsideContext(Context):
         return self._last_answer or {"state": None, "reasons": ["the host did not answer"]}
 
 
-def serve(request: dict[str, Any]) -> None:
+def serve(request: Call) -> None:
     """The container's end of Container.call."""
     module, name = request["function"]
     function, first = getattr(importlib.import_module(module), name), []
     os.umask(0o022)
     if request["context"]:
-        first.append(InsideContext({**request["context"], "container": None}, request["context"]["check_mode"]))
+        first.append(InsideContext({**request["context"], "container": None}, request["check_mode"]))
         os.environ.update(first[0].proxy_environment())
     try:
         with explained_os_errors():
@@ -146,7 +165,7 @@ def deferral(action: str, reasons: list[str]) -> Problem:
     )
 
 
-def run_module(options: dict[str, Any], work: Callable[..., dict[str, Any]], on_host: bool = False) -> None:
+def run_module(options: Mapping[str, object], work: Callable[..., Mapping[str, object]], on_host: bool = False) -> None:
     """Call work(context, **options), in the context's container if it has one. A Problem becomes a failure."""
     context_option = {"type": "dict", "options": CONTEXT_OPTIONS, "apply_defaults": True}
     module = AnsibleModule({**options, "context": context_option}, supports_check_mode=True)

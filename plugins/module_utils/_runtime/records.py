@@ -6,7 +6,7 @@ from typing import TypedDict
 
 
 class ContextOptions(TypedDict, total=False):
-    """CONTEXT_OPTIONS in context.py has the defaults."""
+    """context.py has the defaults."""
 
     prefix: str
     allow_busy: bool
@@ -23,6 +23,17 @@ class ContextOptions(TypedDict, total=False):
     container: str | None
     container_engine: str
     secrets: str | None
+
+
+class Call(TypedDict):
+    """Of one of our functions, in a container. The code follows it."""
+
+    size: int  # of the code
+    server: str
+    function: list[str]  # its module and its name
+    arguments: dict[str, object]
+    context: ContextOptions | None
+    check_mode: bool
 
 
 class _Headers(TypedDict, total=False):

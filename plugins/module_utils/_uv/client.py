@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
 from .._base.as_user import as_user, hand_over
 from .._base.durable import scratch, sweep
@@ -16,6 +16,7 @@ from .._base.process import run
 from .._base.release import damage, publish, staging
 from .._base.unpack import unpack
 from .._fetch.bundle_items import GATHER_AGAIN, all_delivered
+from .._fetch.records import WheelLocation
 from .._fetch.sources import fetch_file
 from .._runtime.context import Context
 
@@ -23,7 +24,7 @@ LONGEST_INSTALL = 3600
 
 
 class Uv:
-    def __init__(self, context: Context, source: dict[str, Any], uid: int | None, index_url: str | None = None) -> None:
+    def __init__(self, context: Context, source: WheelLocation, uid: int | None, index_url: str | None = None) -> None:
         self._context, self._uid = context, uid
         # The fallback stands in for the usual index only: a special one has other builds under the same names.
         indexes = [index_url] if index_url else [context.index_url, context.fallback_index_url]
@@ -98,7 +99,7 @@ def users_cache(shared: str, uid: int | None) -> Path:
     return cache
 
 
-def _binary(context: Context, source: dict[str, Any]) -> Path:
+def _binary(context: Context, source: WheelLocation) -> Path:
     release = trusted_folder(context.prefix, "uv", source["version"])
     with locked(release.parent, context.lock_timeout):
         sweep(release.parent)  # now, since callers check the free space next

@@ -78,7 +78,7 @@ def main() -> None:
         "upload": {"type": "path"},
         "build": {"type": "dict"},
     }
-    run_module(options, lambda context, component, supply, **request: route_artifact(context, **request), on_host=True)
+    run_module(options, lambda context, component, supply, **request: route_artifact(context, request), on_host=True)
 
 
 if __name__ == "__main__":

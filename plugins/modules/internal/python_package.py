@@ -40,7 +40,7 @@ path:
   type: str
 """
 
-from ...module_utils._python.package import ensure_package
+from ...module_utils._operations.package import install_package
 from ...module_utils._runtime.context import SHARING_OPTIONS, run_module
 
 
@@ -50,7 +50,7 @@ def main() -> None:
         "environment": {"type": "dict", "required": True},
         **SHARING_OPTIONS,
     }
-    run_module(options, ensure_package)
+    run_module(options, install_package)
 
 
 if __name__ == "__main__":

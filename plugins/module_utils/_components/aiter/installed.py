@@ -38,7 +38,8 @@ class InstalledAiter(TypedDict):
 def find_aiter(python: str, uid: int | None) -> InstalledAiter | None:
     outcome = run([python, "-B", "-I", "-c", _PROBE], uid=uid, timeout=60)
     if outcome.rc != 0:
-        raise Problem("aiter_unreadable", "the environment's AITER cannot be looked up", outcome.last_line)
+        remedy = f"Run `{python} -m pip show amd-aiter` as the environment's owner, and reinstall what it fails on."
+        raise Problem("aiter_unreadable", "the environment's AITER cannot be looked up", outcome.last_line, remedy)
     found = json.loads(outcome.stdout.splitlines()[-1])
     if found:
         origin = found.pop("origin") or ""

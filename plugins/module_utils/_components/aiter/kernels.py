@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Mapping
 
 from ..._base.files import read_json, trusted_folder
 from ..._base.process import run
 from ..._runtime.changes import Changes
 from ..._runtime.context import Context, deferral
+from ..._runtime.records import ModuleResult
 from .jit import JitFolder, JitState, is_stale, jit_folders, warmup_record
 from .records import BuiltFor, KernelsRequest, Warmup
 
 
-def ensure_kernels(context: Context, kernels: KernelsRequest, warmup: Warmup | None) -> Mapping[str, object]:
+def ensure_kernels(context: Context, kernels: KernelsRequest, warmup: Warmup | None) -> ModuleResult:
     changes = Changes(context)
     cleared = [_tend(changes, folder, kernels) for folder in jit_folders(kernels["package"], kernels["folders"])]
     if warmup:

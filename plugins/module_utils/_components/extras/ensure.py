@@ -4,28 +4,34 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable, TypeVar
 
 from ..._base.files import locked, trusted_folder
 from ..._base.problem import Problem, explained_os_errors
+from ..._python.installed import installed_packages
+from ..._python.records import Environment
 from ..._runtime.changes import Changes
 from ..._runtime.context import Context, deferral
+from ..._runtime.records import ModuleResult
+from .items import FileItem, Item, PackageItem
 from .packages import install
 from .places import put_file
-from .records import Record, file_fault, file_record, installed_packages, package_fault, package_record
+from .records import Entry, Record, file_fault, file_record, package_fault, package_record
+
+_Item = TypeVar("_Item", bound=Item)
 
 
 def ensure_extras(
     context: Context,
-    packages: list[dict[str, Any]],
-    files: list[dict[str, Any]],
-    environment: dict[str, Any] | None,
+    packages: list[PackageItem],
+    files: list[FileItem],
+    environment: Environment | None,
     writer: bool,
     busy_elsewhere: list[str],
-) -> dict[str, Any]:
+) -> ModuleResult:
     changes = Changes(context)
 
-    def ensure() -> dict[str, Any]:
+    def ensure() -> ModuleResult:
         if packages and environment and writer:
             _ensure_packages(changes, packages, environment, busy_elsewhere)
         if files:
@@ -39,19 +45,20 @@ def ensure_extras(
 
 
 def _ensure_packages(
-    changes: Changes, items: list[dict[str, Any]], python: dict[str, Any], busy_elsewhere: list[str]
+    changes: Changes, items: list[PackageItem], python: Environment, busy_elsewhere: list[str]
 ) -> None:
     record = package_record(python)
     installed = installed_packages(python)
 
-    def put(item: dict[str, Any]) -> dict[str, Any]:
+    def put(item: PackageItem) -> Entry:
         if busy_elsewhere:
             raise deferral("installing extras in a shared environment", busy_elsewhere)
         changes.context.require_idle("installing extras")
         # So that no extra moves another out of its range.
         firm = [other for other in items if not other["optional"] or "name" in record.items.get(other["key"], {})]
+        constraints = [other["constraint"] for other in firm if "requirement" in other and other["constraint"]]
         try:
-            return install(changes.context, python, item, [o["constraint"] for o in firm if o.get("constraint")])
+            return install(changes.context, python, item, constraints)
         finally:
             installed.clear()
             installed.update(installed_packages(python))
@@ -62,11 +69,11 @@ def _ensure_packages(
         _converge(changes, record, [item for item in items if "name" in record.items[item["key"]]], fault, put)
 
 
-def _ensure_files(changes: Changes, items: list[dict[str, Any]], uid: int) -> None:
+def _ensure_files(changes: Changes, items: list[FileItem], uid: int) -> None:
     record = file_record(changes.context.prefix)
     ours = {entry.get("path") for entry in record.items.values()}
 
-    def put(item: dict[str, Any]) -> dict[str, Any]:
+    def put(item: FileItem) -> Entry:
         url, path = item["url"], item["path"]
         sha256 = item["sha256"] or record.first_checksums.get(f"{url} {path}")
         described = put_file(changes.context, url, sha256, Path(path), path in ours, uid)
@@ -80,9 +87,9 @@ def _ensure_files(changes: Changes, items: list[dict[str, Any]], uid: int) -> No
 def _converge(
     changes: Changes,
     record: Record,
-    items: list[dict[str, Any]],
-    fault: Callable[[dict[str, Any]], str | None],
-    put: Callable[[dict[str, Any]], dict[str, Any]],
+    items: list[_Item],
+    fault: Callable[[Entry], str | None],
+    put: Callable[[_Item], Entry],
 ) -> None:
     context = changes.context
     for item in items:
@@ -96,7 +103,7 @@ def _converge(
             changes.note(item["label"], "", f"{item['label']}\n")
 
 
-def _attempt(context: Context, item: dict[str, Any], put: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Any]:
+def _attempt(context: Context, item: _Item, put: Callable[[_Item], Entry]) -> Entry:
     try:
         with explained_os_errors():
             return put(item)

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any, Callable, TypedDict
 
 from ..._base.files import why_untrusted
-from ..._base.finding import FindingRecord
+from ..._base.finding import Finding, FindingRecord
 from ..._base.problem import Problem
 from ..._facts.observer import Place
-from .records import Record, file_fault, file_record, installed_packages, package_fault, package_record
+from ..._python.installed import installed_packages
+from .records import Entry, Record, file_fault, file_record, package_fault, package_record
 
 
 class Request(TypedDict):
@@ -47,5 +48,10 @@ def observe(place: Place, packages: bool, files: bool) -> Observed:
     return {"items": items}
 
 
-def _states(record: Record, fault: Callable[[dict[str, Any]], str | None]) -> dict[str, ItemState]:
-    return {key: entry if "failure" in entry else {"fault": fault(entry)} for key, entry in record.items.items()}
+def _states(record: Record, fault: Callable[[Entry], str | None]) -> dict[str, ItemState]:
+    return {
+        key: {"failure": Finding.from_node(entry["failure"]).record()}
+        if "failure" in entry
+        else {"fault": fault(entry)}
+        for key, entry in record.items.items()
+    }

@@ -7,24 +7,24 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
 from ..._base.as_user import as_user, copy_from_user, hand_over
 from ..._base.files import sha256_of, untrusted, why_untrusted
 from ..._base.owner import controlling_user, other_owner
 from ..._base.problem import Problem
-from ..._base.release import describe
+from ..._base.release import FileDescription, describe
 from ..._fetch.download import download
 from ..._fetch.git import clone
 from ..._runtime.context import Context
 from .records import COMMIT_NOTE, checked_out
 
 
-def put_file(context: Context, url: str, sha256: str | None, path: Path, ours: bool, uid: int) -> dict[str, Any]:
+def put_file(context: Context, url: str, sha256: str | None, path: Path, ours: bool, uid: int) -> FileDescription:
     """Returns the file's description. Another's file that is in the way is kept beside it."""
     writer = _writer(path, uid)
 
-    def put(fresh: Path) -> dict[str, Any]:
+    def put(fresh: Path) -> FileDescription:
         if path.is_dir():
             raise Problem("path_taken", f"{path} is a folder", "", "Give dest with the file's name.")
         if not (path.is_file() and sha256_of(path) == sha256) or (os.geteuid() == 0 and not ours and _planted(path)):
@@ -35,7 +35,7 @@ def put_file(context: Context, url: str, sha256: str | None, path: Path, ours: b
         return describe(path)
 
     with _stage(path, writer) as stage:
-        return dict(as_user(writer, lambda: put(stage / "file")))
+        return as_user(writer, lambda: put(stage / "file"))
 
 
 @contextlib.contextmanager

@@ -5,29 +5,45 @@ The record of packages is in the environment, so that all nodes which share it a
 
 from __future__ import annotations
 
-import inspect
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 from ..._base.as_user import as_user
 from ..._base.files import read_json, read_text, write_atomically
 from ..._base.owner import controlling_user
-from ..._base.problem import Problem
-from ..._base.process import run
-from ..._base.release import difference
-from ..._python.layout import FOLDER
-from . import probe
+from ..._base.release import FileDescription, difference
+from ..._python.layout import FOLDER, ITEM_RECORD
+
+if TYPE_CHECKING:
+    from ..._base.finding import FindingRecord
+    from ..._python.floors import Floor
+    from ..._python.list_probe import Installed
+    from ..._python.records import Interpreter
 
 FORMAT = 1
 COMMIT_NOTE = ".git/gpufabric-commit"
 
 
+class Entry(TypedDict, total=False):
+    """Of an extra that failed, only `failure`. Of a file, `path` and `file`. Of a package, all the rest and `path`."""
+
+    failure: FindingRecord
+    path: str | None
+    file: FileDescription
+    name: str
+    version: str
+    origin: str | None
+    commit: str | None
+    dependencies: list[str]
+    floors: list[Floor]
+
+
 class Record:
     def __init__(self, folder: Path, uid: int | None) -> None:
-        self._path, self._uid = folder / "record.json", uid
+        self._path, self._uid = folder / ITEM_RECORD, uid
         stored = as_user(uid, lambda: read_json(self._path), 60) or {}
-        self.items: dict[str, Any] = stored.get("items", {})
+        self.items: dict[str, Entry] = stored.get("items", {})
         self.first_checksums: dict[str, str] = stored.get("first_checksums", {})
 
     def save(self) -> None:
@@ -42,7 +58,7 @@ class Record:
         as_user(self._uid, write)
 
 
-def package_record(python: dict[str, Any]) -> Record:
+def package_record(python: Interpreter) -> Record:
     return Record(Path(python["site_packages"], FOLDER, "extras"), python["uid"])
 
 
@@ -50,16 +66,7 @@ def file_record(prefix: str) -> Record:
     return Record(Path(prefix, "extras"), None)
 
 
-def installed_packages(python: dict[str, Any]) -> dict[str, Any]:
-    outcome = run(
-        [python["executable"], "-B", "-I", "-"], stdin=inspect.getsource(probe), uid=python["uid"], timeout=300
-    )
-    if outcome.rc != 0:
-        raise Problem("python_install_failed", "the environment's packages cannot be listed", outcome.last_line)
-    return dict(json.loads(outcome.stdout.splitlines()[-1]))
-
-
-def package_fault(entry: dict[str, Any], installed: dict[str, Any], uid: int) -> str | None:
+def package_fault(entry: Entry, installed: dict[str, Installed], uid: int) -> str | None:
     for name in [entry["name"], *entry["dependencies"]]:
         if name not in installed or not installed[name]["whole"]:
             return f"{name} is missing"
@@ -73,11 +80,9 @@ def package_fault(entry: dict[str, Any], installed: dict[str, Any], uid: int) ->
 
 def checked_out(path: Path, uid: int) -> str | None:
     """The commit that gpufabric put there, if it did."""
-    commit: str | None = as_user(uid, lambda: read_text(path / COMMIT_NOTE), 60)
-    return commit
+    return as_user(uid, lambda: read_text(path / COMMIT_NOTE), 60)
 
 
-def file_fault(entry: dict[str, Any]) -> str | None:
-    path = entry["path"]
-    fault: str | None = as_user(controlling_user(path), lambda: difference(Path(path), entry["file"]))
-    return fault
+def file_fault(entry: Entry) -> str | None:
+    path = str(entry["path"])
+    return as_user(controlling_user(path), lambda: difference(Path(path), entry["file"]))

@@ -12,6 +12,7 @@ from ..._base.files import read_text
 from ..._base.owner import controlling_user
 from ..._base.process import run
 from ..._base.release import damage, difference
+from ..._python.installed import installed_packages
 from ..._python.layout import FOLDER
 from ..._python.ledger import read_ledger, save_ledger
 from ..._undo.outcome import Outcome
@@ -19,7 +20,7 @@ from ..._undo.prefix import releases_in
 from ..._undo.removal import Removal
 from ..._undo.remover import Remover
 from ..._uv.client import Uv
-from .records import COMMIT_NOTE, file_record, installed_packages, package_record
+from .records import COMMIT_NOTE, file_record, package_record
 
 _BUILD_LEFTOVER = re.compile(r"(\?\?|!!) (build/|(.*/)?(__pycache__|[^/]+\.egg-info)/)")
 

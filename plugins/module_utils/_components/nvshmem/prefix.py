@@ -6,7 +6,6 @@ import re
 import stat
 import sys
 from pathlib import Path
-from typing import Any
 
 from ..._base.elf import NVSHMEM_LIBRARY, read_library, require_no_build_folder
 from ..._base.files import link_target, locked, trusted_folder
@@ -17,6 +16,8 @@ from ..._base.unpack import unpack
 from ..._build.store import local_store
 from ..._fetch.sources import fetch_tree
 from ..._runtime.context import Context
+from ..._runtime.records import Diff, ModuleResult
+from .records import NvshmemSource
 
 REQUIRED = ("include/nvshmem.h", "lib/libnvshmem_device.a", f"lib/{NVSHMEM_LIBRARY}")
 _ASK_VERSION = """
@@ -28,14 +29,13 @@ print(*(part.value for part in parts), sep=".")
 _OTHER_COPY = "Take NVSHMEM from elsewhere with nvshmem_from, or repair this copy."
 
 
-def ensure_nvshmem(
-    context: Context, name: str, version: str, source: dict[str, Any], reinstall: bool
-) -> dict[str, Any]:
+def ensure_nvshmem(context: Context, name: str, version: str, source: NvshmemSource, reinstall: bool) -> ModuleResult:
     release = Path(context.prefix, "nvshmem", name)
     before = link_target(release.with_name("current"))
     stage_anew = reinstall or damage(release) is not None
     changed = stage_anew or before != name
-    result = {"changed": changed, "path": str(release), "diff": {"before": f"{before or ''}\n", "after": f"{name}\n"}}
+    diff = Diff(before=f"{before or ''}\n", after=f"{name}\n")
+    result = ModuleResult(changed=changed, path=str(release), diff=diff)
     if context.check_mode or not changed:
         return result
     with locked(trusted_folder(context.prefix, "nvshmem"), context.lock_timeout), staging(release.parent) as stage:
@@ -59,7 +59,7 @@ def has_ibgda(prefix: Path) -> bool:
     return bool(defined) and any(prefix.glob("lib/nvshmem_transport_ibgda.so*"))
 
 
-def _stage(context: Context, source: dict[str, Any], version: str, stage: Path) -> Path:
+def _stage(context: Context, source: NvshmemSource, version: str, stage: Path) -> Path:
     tree = stage / "tree"
     if source["type"] == "artifact":
         unpack(local_store(context.prefix).verified_archive(source["name"]), tree)
@@ -77,7 +77,7 @@ def _stage(context: Context, source: dict[str, Any], version: str, stage: Path) 
     # Wheels up to 3.8.0 lack the name that linkers look for.
     if not (prefix / "lib/libnvshmem_host.so").exists():
         (prefix / "lib/libnvshmem_host.so").symlink_to(NVSHMEM_LIBRARY)
-    _prove(prefix, version, source.get("uid"))
+    _prove(prefix, version, source["uid"] if source["type"] == "folder" else None)
     return prefix
 
 

@@ -6,7 +6,6 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..._base.as_user import as_user
 from ..._base.durable import move_into_place
@@ -16,8 +15,12 @@ from ..._base.process import run
 from ..._base.release import staging
 from ..._build.resources import require_disk
 from ..._facts.python_env import read_python
+from ..._facts.records import Python
+from ..._fetch.records import WheelLocation
 from ..._runtime.context import Context, deferral
+from ..._runtime.records import ModuleResult
 from ..._uv.client import Uv
+from .records import NcclPin, TorchPin
 
 TORCH_DISK_MB = 8000
 LONGEST_IMPORT = 900
@@ -26,22 +29,23 @@ LONGEST_IMPORT = 900
 def ensure_environment(
     context: Context,
     python: str,
-    uv: dict[str, Any],
-    torch: dict[str, Any] | None,
-    nccl: dict[str, str] | None,
+    uv: WheelLocation,
+    torch: TorchPin | None,
+    nccl: NcclPin | None,
     registration: dict[str, str],
     writer: bool,
     busy_elsewhere: list[str],
-) -> dict[str, Any]:
+) -> ModuleResult:
     found = read_python(python)
     changes = _ensure_torch(context, python, found, uv, torch) if torch else []
     if changes and not context.check_mode:
         found = read_python(python)
     if found is None:
         if not context.check_mode:
-            raise Problem("python_unusable", f"{python} does not run", "", "Check the environment.")
+            remedy = f"Run `{python} -V` on the node to see why, or set gpufabric_python to one that runs."
+            raise Problem("python_unusable", f"{python} does not run", "", remedy)
         return _result(changes)
-    if nccl and (found["nccl"] or {}).get("version") != nccl["version"]:
+    if nccl and (not found["nccl"] or found["nccl"]["version"] != nccl["version"]):
         if busy_elsewhere:
             raise deferral("replacing NCCL in a shared environment", busy_elsewhere)
         changes += [f"{nccl['project']}=={nccl['version']}"] if writer else []
@@ -53,16 +57,14 @@ def ensure_environment(
     return _result(changes)
 
 
-def _result(changes: list[str]) -> dict[str, Any]:
+def _result(changes: list[str]) -> ModuleResult:
     return {"changed": bool(changes), "diff": {"before": "", "after": "".join(f"{change}\n" for change in changes)}}
 
 
-def _ensure_torch(
-    context: Context, python: str, found: dict[str, Any] | None, uv: dict[str, Any], torch: dict[str, Any]
-) -> list[str]:
+def _ensure_torch(context: Context, python: str, found: Python | None, uv: WheelLocation, torch: TorchPin) -> list[str]:
     requirements = [f"torch=={torch['version']}", *torch["packages"]]
-    installed = ((found or {}).get("torch") or {}).get("version", "").partition("+")[0]
-    right_version = installed == torch["version"].partition("+")[0]
+    installed = found["torch"]["version"] if found and found["torch"] else None
+    right_version = (installed or "").partition("+")[0] == torch["version"].partition("+")[0]
     if right_version and _why_no_torch(python) is None:
         return []
     if context.check_mode:
@@ -95,7 +97,8 @@ def _fill(installer: Uv, python: str, requirements: list[str], *options: str) ->
     installer.install(python, requirements, "--compile-bytecode", *options)
     cause = _why_no_torch(python)
     if cause:
-        raise Problem("import_failed", "torch was installed, but does not load", cause, "Choose another version.")
+        remedy = "Set python_env_torch to another version."
+        raise Problem("import_failed", "torch was installed, but does not load", cause, remedy)
 
 
 def _why_no_torch(python: str) -> str | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import shutil
 from pathlib import Path
-from typing import Any
 
 from ..._base.as_user import as_user
 from ..._base.files import link_target, locked, read_text, remove, write_atomically
@@ -15,28 +14,30 @@ from ..._base.release import damage, publish, switch
 from ..._base.unpack import unpack
 from ..._build.store import local_store
 from ..._python.layout import LeadingLayout
-from ..._python.proof import prove
+from ..._python.proof import KEPT, prove
+from ..._python.records import Environment, Proof
 from ..._runtime.context import Context, deferral
+from ..._runtime.records import ModuleResult
 from ..._uv.client import Uv
+from .records import SglangPackage
 from .requirements import install_with_dependencies
 from .wheel import build_wheel, link_to_checkout
 
 MODULES = ("sglang", "sgl_kernel")
 LIBRARY = "sgl_kernel/**/common_ops*.so"
 _ORIGINS = f"import importlib.util\nfor name in {MODULES}: print('\\n', importlib.util.find_spec(name).origin, end='')"
-_KEPT = "The previous install was kept."
 
 
 def ensure_sglang(
-    context: Context, package: dict[str, Any], environment: dict[str, Any], writer: bool, busy_elsewhere: list[str]
-) -> dict[str, Any]:
+    context: Context, package: SglangPackage, environment: Environment, writer: bool, busy_elsewhere: list[str]
+) -> ModuleResult:
     if busy_elsewhere:
         raise deferral("switching sglang_rocm in a shared environment", busy_elsewhere)
     layout, uid = LeadingLayout(environment["site_packages"], "sglang_rocm", package["release"]), environment["uid"]
     before, damaged = as_user(uid, lambda: (read_text(layout.pth) or "", damage(layout.release)))
     stage_anew = package["reinstall"] or bool(damaged)
     changed = writer and (stage_anew or before != layout.pth_text)
-    result = {"changed": changed, "path": str(layout.release), "diff": {"before": before, "after": layout.pth_text}}
+    result = ModuleResult(changed=changed, path=str(layout.release), diff={"before": before, "after": layout.pth_text})
     if context.check_mode or not changed:
         return result
     uv = Uv(context, environment["uv"], uid)
@@ -52,7 +53,7 @@ def ensure_sglang(
     return result
 
 
-def _stage(context: Context, uv: Uv, stage: Path, package: dict[str, Any], environment: dict[str, Any]) -> None:
+def _stage(context: Context, uv: Uv, stage: Path, package: SglangPackage, environment: Environment) -> None:
     python, uid = environment["executable"], environment["uid"]
     archive = local_store(context.prefix).verified_archive(package["artifact"])
     as_user(uid, lambda: _unpack_kernels(archive, stage, package["arch"]))
@@ -75,23 +76,26 @@ def require_arch(library: Path, arch: str) -> None:
     found = {name.decode() for name in re.findall(rb"amdgcn-amd-amdhsa--(gfx[0-9a-f]+)", library.read_bytes())}
     if found and arch not in found:
         evidence, remedy = f"it has code for {', '.join(sorted(found))}", "Use a source that honours AMDGPU_TARGET."
-        raise Problem("arch_missing", f"{library.name} has no code for {arch}", evidence, f"{remedy} {_KEPT}")
+        raise Problem("arch_missing", f"{library.name} has no code for {arch}", evidence, f"{remedy} {KEPT}")
 
 
-def _finish(python: str, site: Path, package: dict[str, Any]) -> None:
+def _finish(python: str, site: Path, package: SglangPackage) -> None:
     for origin in site.glob("sglang-*.dist-info/direct_url.json"):
         origin.unlink()  # or `pip freeze` would name a file in the stage
     remove(site / ".lock")  # uv leaves it, and anyone may write it
     if package["editable"]:
         link_to_checkout(site, Path(package["checkout"]))
-    of_cuda: dict[str, Any] = {
-        "archs": [],
+    proof: Proof = {
+        "modules": list(MODULES),
+        "libraries": [LIBRARY],
+        "archs": [],  # these are CUDA's; require_arch has looked at AMD's
         "nvshmem": None,
-        "driver_stub": None,
         "torch": None,
         "import_needs_gpu": False,
+        "driver_stub": None,
+        "env": {},
     }
-    prove(python, site, {**of_cuda, "modules": MODULES, "libraries": [LIBRARY], "env": {}})
+    prove(python, site, proof, links=[])
 
 
 def _switch(layout: LeadingLayout, staged: bool, python: str, before: str) -> None:
@@ -100,7 +104,7 @@ def _switch(layout: LeadingLayout, staged: bool, python: str, before: str) -> No
     write_atomically(layout.pth, layout.pth_text)
     if shadow := _shadow(python, layout.release):
         write_atomically(layout.pth, before) if before else remove(layout.pth)
-        remedy = f"Take it off PYTHONPATH, or uninstall it. {_KEPT}"
+        remedy = f"Take it off PYTHONPATH, or uninstall it. {KEPT}"
         raise Problem("install_shadowed", "another SGLang is imported in place of the new one", shadow, remedy)
     switch(layout.release)
     _prune(layout.release)

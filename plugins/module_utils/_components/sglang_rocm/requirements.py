@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import re
 from pathlib import Path
 
 from ..._base.as_user import as_user
-from ..._base.problem import Problem
-from ..._base.process import run
 from ..._facts.python_probe import normalize
 from ..._python.floors import Packages, note_floors
+from ..._python.installed import ask_for_packages
 from ..._python.layout import FOLDER
 from ..._uv.client import Uv
 
@@ -45,11 +43,8 @@ def _note_floors(python: str, stage: Path, extras: list[str]) -> None:
 
 
 def _prepare(python: str, stage: Path, extras: list[str]) -> list[str]:
-    outcome = run([python, "-B", "-I", "-c", _LIST_PACKAGES], timeout=300)
-    if outcome.rc != 0:
-        raise Problem("python_install_failed", "the environment's packages cannot be listed", outcome.last_line)
     excluded, versions = set(PROTECTED), {}
-    for stated, version, origin in reversed(json.loads(outcome.stdout.splitlines()[-1])):
+    for stated, version, origin in reversed(ask_for_packages(python, _LIST_PACKAGES)):
         name = normalize(stated or "")
         if name == "sglang" or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
             continue

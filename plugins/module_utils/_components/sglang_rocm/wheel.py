@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import filecmp
 from pathlib import Path
-from typing import Any
 
 from ..._base.as_user import as_user, hand_over_tree
 from ..._base.durable import scratch
 from ..._base.files import remove, trusted_folder
 from ..._fetch.sources import fetch_tree
+from ..._python.records import Runnable
 from ..._runtime.context import Context
 from ..._uv.client import Uv
 from .observe import PROJECT_FILE
+from .records import SglangPackage
 
 
-def build_wheel(context: Context, uv: Uv, package: dict[str, Any], environment: dict[str, Any], output: Path) -> None:
-    uid = environment["uid"]
+def build_wheel(context: Context, uv: Uv, package: SglangPackage, python: Runnable, output: Path) -> None:
+    uid = python["uid"]
     with scratch(trusted_folder(context.prefix)) as work:
         copy = Path(work, "source")
         fetch_tree(context, {"type": "path", "path": package["checkout"], "is_folder": True}, copy)
@@ -24,7 +25,7 @@ def build_wheel(context: Context, uv: Uv, package: dict[str, Any], environment: 
         as_user(uid, lambda: _prepare(copy))
         # The copy of a worktree shares its index with the checkout, and git would refresh that.
         env = {**package["build_env"], "GIT_OPTIONAL_LOCKS": "0"}
-        options = ["--wheel", "--python", environment["executable"], "--out-dir", str(output)]
+        options = ["--wheel", "--python", python["executable"], "--out-dir", str(output)]
         uv.run("building SGLang's wheel", "build", *options, str(copy / "python"), env=env)
 
 

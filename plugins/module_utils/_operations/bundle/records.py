@@ -7,7 +7,7 @@ from typing import TypedDict, Union, final
 from ..._base.finding import Failure
 from ..._build.records import Checksum
 from ..._fetch.records import Location, WheelLocation
-from ..._python.records import Dependencies
+from ..._python.records import Dependencies, Runnable
 
 
 @final
@@ -21,10 +21,8 @@ class DebsRequest(TypedDict):
     paths: list[str]  # where all these exist, a package that no source offers is not missed
 
 
-class WheelsPython(TypedDict):
-    executable: str
+class WheelsPython(Runnable):
     site_packages: str | None
-    uid: int
 
 
 class WheelsOptions(TypedDict, total=False):

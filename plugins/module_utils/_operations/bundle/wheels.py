@@ -6,32 +6,34 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from ..._base.as_user import as_user, hand_over
 from ..._base.problem import Problem
 from ..._base.process import run
 from ..._build.store import local_store
-from ..._components.extras.records import installed_packages
-from ..._components.sglang_rocm.wheel import build_wheel
-from ..._fetch.git import clone
+from ..._components.project_builders import PROJECT_BUILDERS
 from ..._python.dependencies import requirement_arguments
+from ..._python.installed import installed_packages
 from ..._python.package import unpack_wheel
+from ..._python.records import Dependencies
+from ..._python.workshop import Workshop
 from ..._runtime.context import Context
 from ..._uv.client import LONGEST_INSTALL, Uv, users_cache
+from .records import WheelsRequest
 
 
 class WheelGatherer:
-    def __init__(self, context: Context, scratch: Path, request: dict[str, Any], work: Path) -> None:
+    def __init__(self, context: Context, scratch: Path, request: WheelsRequest, work: Path) -> None:
         self._request, self._work, self._uid = request, work / "user", request["python"]["uid"]
         self._artifacts = local_store(context.prefix)
         # The cache is new, so it tells afterwards what the build of a project has asked for.
-        self._context = context.but(prefix=str(scratch), python_cache=str(work / "cache"))
+        self._context = context.with_options({"prefix": str(scratch), "python_cache": str(work / "cache")})
         self._cache = users_cache(str(work / "cache"), self._uid)
         self._exists = as_user(self._uid, lambda: os.path.exists(request["python"]["executable"]))
         self._python = request["python"]["executable"] if self._exists else os.path.realpath(sys.executable)
         self._uv = Uv(self._context, request["uv"], self._uid, request.get("index_url"))
+        self._workshop = Workshop(self._context, self._uv, self._python, self._uid, self._work)
         self._work.mkdir()
         hand_over(self._work, self._uid)
 
@@ -55,50 +57,34 @@ class WheelGatherer:
         if "artifact" in request:
             archive = self._artifacts.verified_archive(request["artifact"])
             return as_user(self._uid, lambda: _of_wheel(archive, work / "stage", request["dependencies"]))
-        if "sglang" in request:
-            environment = {"executable": self._python, "uid": self._uid}
-            build_wheel(self._context, self._uv, request["sglang"], environment, work / "built")
-            wheel = as_user(self._uid, lambda: next((work / "built").glob("*.whl")).as_uri())
-            return [f"sglang[{','.join(request['sglang']['extras'])}] @ {wheel}"]
-        if "project" in request:
-            project, source = request["project"], work / "project"
-            as_user(self._uid, lambda: clone(self._context, project["url"], project["commit"], source))
-            limits = self._list("build-constraints", project["build_constraints"])
-            install = ["pip", "install", "--python", self._python, "--no-deps", "--target", str(work / "built")]
-            how = "--editable" if project["editable"] else "--"
-            self._uv.run(f"building {project['label']}", *install, *limits, how, str(source))
-            return [source.as_uri()]
+        if "builder" in request:
+            return PROJECT_BUILDERS[request["builder"]](self._workshop, request["project"])
         return request["requirements"]
 
     def _in_cache(self) -> list[str]:
-        built = {path.name.partition("-")[0].lower() for path in self._work.glob("built/*-*")}
+        built = {path.name.partition("-")[0].lower() for path in self._workshop.built.glob("*-*")}
         found = (path.stem.split("-", 1) for path in self._cache.glob("archive-*/*/*.dist-info"))
         return sorted({f"{name}=={version}" for name, version in found if name.lower() not in built})
 
     def _resolve(self, wanted: list[str]) -> list[str]:
-        request = self._request
+        request, listed = self._request, self._workshop.list_option
         installed = installed_packages(request["python"]) if self._exists and "excludes" in request else {}
         # No index has the like of what was built for this environment.
         own = [name for name, found in installed.items() if "+" in found["version"] or found["origin"]]
         own = [name for name in own if not any(re.match(rf"{re.escape(name)}(?![\w.-])", line) for line in wanted)]
         preferred = [f"{name}=={found['version']}" for name, found in installed.items() if name not in own]
-        output = self._list("output-file", preferred)
-        options = [*output, *self._list("excludes", [*request.get("excludes", []), *own])]
-        options += self._list("constraints", request.get("constraints", []))
+        output = listed("output-file", preferred)
+        options = [*output, *listed("excludes", [*request.get("excludes", []), *own])]
+        options += listed("constraints", request.get("constraints", []))
         options += ["--no-deps"] if request.get("alone") else []
         resolve = ["pip", "compile", "--python", self._python, "--no-annotate", "--no-header", *options]
-        self._uv.run("resolving Python packages", *resolve, self._list("wanted", wanted)[1], env=request.get("env"))
+        self._uv.run("resolving Python packages", *resolve, listed("wanted", wanted)[1], env=request.get("env"))
         lines = as_user(self._uid, Path(output[1]).read_text).splitlines()
         lines = [line for line in lines if line.strip() and not line.startswith("#") and "file://" not in line]
         if direct := [line for line in lines if "://" in line]:
             remedy = "Install it in the environment first, or choose a version that takes it from an index."
             raise Problem("bundle_direct_address", "a dependency is named by its address", direct[0], remedy)
         return lines
-
-    def _list(self, option: str, lines: list[str]) -> list[str]:
-        file = self._work / f"{option}.txt"
-        as_user(self._uid, lambda: file.write_text("".join(f"{line}\n" for line in lines)))
-        return [f"--{option}", str(file)]
 
     def _save(self, pins: list[str]) -> None:
         options = ["--quiet", "--no-deps", "--no-cache-dir", "--no-input", "--disable-pip-version-check"]
@@ -115,7 +101,7 @@ class WheelGatherer:
         raise Problem("python_install_failed", "pip could not save the wheels", outcome.stderr[-1000:], remedy)
 
 
-def _of_wheel(archive: Path, stage: Path, dependencies: dict[str, Any]) -> list[str]:
+def _of_wheel(archive: Path, stage: Path, dependencies: Dependencies) -> list[str]:
     unpack_wheel(archive, stage, stage / "site")
     arguments = requirement_arguments(stage, dependencies)
     split = arguments.index("--")

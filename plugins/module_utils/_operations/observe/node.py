@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Mapping
 
 from ..._base import compile_once as _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..._base.as_user import login_uid
@@ -11,17 +11,27 @@ from ..._build.store import local_store
 from ..._kernel.observe import observe_kernel
 from ..._receipts.deferred import read_waiting
 from ..._runtime.container import Container
-from .target import observe_target
+from .target import TargetRequest, observe_target
+
+if TYPE_CHECKING:
+    from ..._base.finding import Failure
+    from ..._observation.records import ContainerObservation, Observation
 
 
 def observe(
-    prefix: str, target: dict[str, Any], container: list[str] | None, components: dict[str, Any], timeout: int
-) -> dict[str, Any]:
+    prefix: str,
+    target: TargetRequest,
+    container: list[str] | None,
+    components: dict[str, Mapping[str, object]],
+    timeout: int,
+) -> Observation:
     """container is its name and its engine. components has the requests of the host's own components."""
-    here = {"components": components} if container else {**target, "components": {**target["components"], **components}}
+    here: TargetRequest = {"components": components}
+    if not container:
+        here = {**target, "components": {**target["components"], **components}}
     return {
-        **observe_target(prefix, timeout, **here),
-        "container": container and _observe_container(container, {"prefix": prefix, "timeout": timeout, **target}),
+        **observe_target(prefix, timeout, here),
+        "container": _observe_container(container, prefix, timeout, target) if container else None,
         "login_uid": login_uid(),
         "artifacts": local_store(prefix).names(),
         "waiting": read_waiting(prefix),
@@ -29,12 +39,14 @@ def observe(
     }
 
 
-def _observe_container(names: list[str], request: dict[str, Any]) -> dict[str, Any]:
+def _observe_container(
+    names: list[str], prefix: str, timeout: int, target: TargetRequest
+) -> ContainerObservation | Failure:
+    request: TargetRequest = {**target, "python": target["python"] or "python3"}
     try:
         container = Container(*names)
-        return {
-            **container.call(observe_target, {**request, "python": request["python"] or "python3"}),
-            "id": container.id,
-        }
+        found = container.call(observe_target, {"prefix": prefix, "timeout": timeout, "request": request})
     except Problem as problem:
         return {"finding": problem.finding.record()}
+    observation: ContainerObservation = {**found, "id": container.id}
+    return observation

@@ -7,7 +7,7 @@ import platform
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Mapping, TypedDict
 
 from ..._base.as_user import as_user
 from ..._base.files import read_text, why_untrusted
@@ -22,19 +22,28 @@ from ..._python.floors import too_old
 from ..._python.layout import users_folder
 from ..._receipts.receipts import read_receipts
 
+if TYPE_CHECKING:
+    from ..._facts.records import Python
+    from ..._observation.records import LocalSource, TargetObservation
 
-def observe_target(
-    prefix: str,
-    timeout: int,
-    python: str | None = None,
-    cuda_home: str | None = None,
-    rocm_home: str | None = None,
-    sources: tuple[str, ...] = (),
-    components: dict[str, Any] | None = None,
-) -> dict[str, Any]:
+
+class TargetRequest(TypedDict, total=False):
+    python: str | None
+    cuda_home: str | None
+    rocm_home: str | None
+    sources: list[str]  # the paths of local sources
+    components: dict[str, Mapping[str, object]]  # the arguments of each one's observer
+
+
+def observe_target(prefix: str, timeout: int, request: TargetRequest) -> TargetObservation:
     untrusted = why_untrusted(prefix)
     own_python = None if untrusted else f"{prefix}/venv/bin/python"
-    facts = collect(python=python or own_python, cuda_home=cuda_home, rocm_home=rocm_home, timeout=timeout)
+    facts = collect(
+        python=request.get("python") or own_python,
+        cuda_home=request.get("cuda_home"),
+        rocm_home=request.get("rocm_home"),
+        timeout=timeout,
+    )
     place = Place(prefix, facts, timeout)
     return {
         "facts": facts,
@@ -42,44 +51,44 @@ def observe_target(
         "cxx": _default_cxx(facts["python"]),
         "environment_users": _environment_users(facts["python"], timeout),
         "too_old": _too_old(facts["python"], timeout),
-        "sources": {path: {**_source(path), "owner": other_owner(path)} for path in sources},
-        "toolkit_owner": facts["toolkit"] and other_owner(f"{facts['toolkit']['home']}/bin/"),
+        "sources": {path: _source(path) for path in request.get("sources", [])},
+        "toolkit_owner": other_owner(f"{facts['toolkit']['home']}/bin/") if facts["toolkit"] else None,
         "prefix_untrusted": untrusted,
         "receipts": {} if untrusted else read_receipts(prefix),
-        "components": {name: OBSERVERS[name](place, **asked) for name, asked in (components or {}).items()},
+        "components": {name: OBSERVERS[name](place, **asked) for name, asked in request.get("components", {}).items()},
     }
 
 
-def _default_cxx(python: dict[str, Any] | None) -> str | None:
+def _default_cxx(python: Python | None) -> str | None:
     """Where a build will find it. Its real name ends in its version, so it need not be run."""
     own = [os.path.dirname(python["executable"])] if python else []
     found = shutil.which(os.environ.get("CXX", "c++"), path=":".join([*own, SYSTEM_PATH]))
     return found and os.path.realpath(found)
 
 
-def _environment_users(python: dict[str, Any] | None, timeout: int) -> dict[str, str]:
+def _environment_users(python: Python | None, timeout: int) -> dict[str, str | None]:
     if not python or not python["shared"]:
         return {}
     folder = users_folder(python["site_packages"])
     return as_user(python["uid"], lambda: {path.name: read_text(path) for path in folder.glob("[!.]*")}, timeout)
 
 
-def _too_old(python: dict[str, Any] | None, timeout: int) -> list[str]:
+def _too_old(python: Python | None, timeout: int) -> list[str]:
     """It only warns, so a note that cannot be read must not hide the node."""
     if not python:
         return []
     try:
         return as_user(python["uid"], lambda: too_old(python["executable"], python["site_packages"]), timeout)
-    except (Problem, OSError, ValueError, TypeError, AttributeError):
+    except (Problem, OSError):
         return []
 
 
-def _source(path: str) -> dict[str, Any]:
+def _source(path: str) -> LocalSource:
+    owner = other_owner(path)
     try:
-        return as_user(
-            controlling_user(path), lambda: {"digest": digest_of(Path(path)), "is_folder": os.path.isdir(path)}
-        )
+        digest, is_folder = as_user(controlling_user(path), lambda: (digest_of(Path(path)), os.path.isdir(path)))
     except OSError as error:
-        return {"error": str(error)}
+        return {"error": str(error), "owner": owner}
     except Problem as problem:
-        return {"error": problem.finding.evidence or str(problem)}
+        return {"error": problem.finding.evidence or str(problem), "owner": owner}
+    return {"digest": digest, "is_folder": is_folder, "owner": owner}

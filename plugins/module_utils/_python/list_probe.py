@@ -7,14 +7,22 @@ import json
 import os
 import re
 import sys
-from typing import Any
+from typing import Any, TypedDict
+
+
+class Installed(TypedDict):
+    version: str
+    folder: str
+    origin: str | None
+    requires: list[tuple[str, list[str]]]  # a name, and the extras that need it
+    whole: bool
 
 
 def _name(text: str) -> str:
     return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", text.strip())[0]).lower()
 
 
-def _describe(found: importlib.metadata.Distribution, version: str) -> dict[str, Any]:
+def _describe(found: importlib.metadata.Distribution, version: str) -> Installed:
     folder = str(found.locate_file(""))
     recorded = {line.partition(",")[0] for line in (found.read_text("RECORD") or "").splitlines()}
     # Only the top of each package, since an environment may have 100,000 files on NFS.
@@ -23,13 +31,13 @@ def _describe(found: importlib.metadata.Distribution, version: str) -> dict[str,
         "version": version,
         "folder": folder,
         "origin": json.loads(found.read_text("direct_url.json") or "{}").get("url"),
-        "requires": [[_name(line), re.findall(r"extra *== *['\"]([^'\"]+)", line)] for line in found.requires or ()],
+        "requires": [(_name(line), re.findall(r"extra *== *['\"]([^'\"]+)", line)) for line in found.requires or ()],
         "whole": all(os.path.exists(os.path.join(folder, path)) for path in tops),
     }
 
 
-def _installed() -> dict[str, Any]:
-    packages: dict[str, Any] = {}
+def _installed() -> dict[str, Installed]:
+    packages: dict[str, Installed] = {}
     for found in importlib.metadata.distributions():
         metadata: Any = found.metadata or {}
         name = _name(metadata.get("Name") or "")

@@ -1,4 +1,4 @@
-"""Carry out a recipe: fetch, patch, compile, pack. The planner makes recipes in _components/builds.py."""
+"""Carry out a recipe: fetch, patch, compile, pack."""
 
 from __future__ import annotations
 
@@ -8,21 +8,23 @@ import shlex
 import shutil
 import time
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from .._os_packages.manager import ensure_packages, package_manager
 from .._base.as_user import as_user, hand_over_tree
-from .._runtime.context import Context
-from .._base.owner import controlling_user
 from .._base.files import read_text, remove, sha256_of
+from .._base.owner import controlling_user
 from .._base.problem import Problem
 from .._base.process import SYSTEM_PATH, TIMED_OUT, run
+from .._fetch.records import Location
 from .._fetch.sources import fetch_file, fetch_tree, pack_as
+from .._os_packages.manager import ensure_packages, package_manager
+from .._runtime.context import Context
 from .._uv.client import Uv
-from .changes import apply_edit, apply_patch
 from .cures import cure_for_error
 from .log import first_error
+from .patches import apply_edit, apply_patch
 from .prerequisites import Prerequisites, refuse_other_source
+from .records import ArtifactRecord, BuildRequest
 from .resources import job_count, require_disk
 from .store import Store
 
@@ -42,8 +44,8 @@ def untagged_version(source: Path) -> str:
     return stated[0] if stated else ""
 
 
-class Recipe:
-    def __init__(self, context: Context, build: dict[str, Any], work: Path, log: Path) -> None:
+class Builder:
+    def __init__(self, context: Context, build: BuildRequest, work: Path, log: Path) -> None:
         self._context, self._build, self._work, self._log = context, build, work, log
         self._recipe, self._host = build["recipe"], build["host"]
         self._tree = work / "tree"  # all that the building user may write
@@ -57,7 +59,7 @@ class Recipe:
         self._uploaded = self._work / "upload" / name
         return self._uploaded
 
-    def make(self, name: str, store: Store) -> dict[str, Any]:
+    def make(self, name: str, store: Store) -> ArtifactRecord:
         deadline = time.monotonic() + self._host["timeout"]
         remove(self._log)
         self._log.touch(0o600)
@@ -72,12 +74,12 @@ class Recipe:
                     fetch_file(self._context, source, self._tree / "output")
         archive = self._work / "artifact.tar"
         pack_as(self._uid, self._tree / "output", archive)
-        record = {"sha256": sha256_of(archive), "size": archive.stat().st_size, "inputs": self._build["inputs"]}
+        record = ArtifactRecord(sha256=sha256_of(archive), size=archive.stat().st_size, inputs=self._build["inputs"])
         if not store.take(name, archive, record):
             raise Problem("artifact_damaged", f"{name} changed while it was stored", "", "Run again.")
         return record
 
-    def _source(self) -> dict[str, Any]:
+    def _source(self) -> Location:
         if self._uploaded:
             return {"type": "path", "path": str(self._uploaded), "is_folder": False}
         return self._recipe["source"]
@@ -94,7 +96,7 @@ class Recipe:
         hand_over_tree(self._tree, self._uid)
         as_user(self._uid, lambda: self._change(source))
         env = self._environment()
-        if requires := recipe.get("requires"):
+        if requires := recipe["requires"]:
             log.write(b"checking the compilers, headers and libraries\n")
             refuse_other_source(source, requires["other_sources"])
             env = Prerequisites(requires, self._host, self._tree, self._uid).meet(env)
@@ -106,7 +108,7 @@ class Recipe:
 
     def _change(self, source: Path) -> None:
         """As the building user, since git runs the filters that a checkout's own configuration names."""
-        for patch in self._recipe["patches"]:
+        for patch in self._build["patches"]:
             apply_patch(source, patch["name"], patch["text"])
         for edit in self._recipe["edits"]:
             apply_edit(source, **edit)

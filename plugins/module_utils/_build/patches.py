@@ -20,8 +20,10 @@ def apply_patch(tree: Path, name: str, text: str) -> None:
 def apply_edit(tree: Path, path: str, find: str, replace: str) -> None:
     file = (tree / path).resolve()
     if tree.resolve() not in file.parents or not file.is_file():
-        raise Problem("edit_failed", f"the source has no file {path} to edit", "", "Correct the edit or the version.")
+        remedy = "Give the edit's path from the top of the source, or choose a version that has this file."
+        raise Problem("edit_failed", f"the source has no file {path} to edit", "", remedy)
     content = file.read_bytes()
     if find.encode() not in content:
-        raise Problem("edit_failed", f"an edit of {path} matches nothing", find, "Correct the edit or the version.")
+        remedy = f"Set the edit's find to text that {path} has in this version, or choose the version it was made for."
+        raise Problem("edit_failed", f"an edit of {path} matches nothing", find, remedy)
     file.write_bytes(content.replace(find.encode(), replace.encode()))
