@@ -34,9 +34,8 @@ def read_library(path: Path) -> Library:
                 raise ValueError("it is no 64-bit ELF file")
             return _parse(data)
     except (ValueError, OverflowError, struct.error, LookupError) as error:
-        raise Problem(
-            "library_damaged", f"{path.name} is no usable library", str(error), "Check its source."
-        ) from error
+        remedy = "Use another copy of the wheel or archive that it came in, or build it again."
+        raise Problem("library_damaged", f"{path.name} is no usable library", str(error), remedy) from error
 
 
 def require_no_build_folder(path: Path, library: Library) -> None:

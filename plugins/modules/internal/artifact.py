@@ -63,8 +63,23 @@ progress:
   type: str
 """
 
+from typing import Any
+
 from ...module_utils._build.in_container import route_artifact
-from ...module_utils._runtime.context import run_module
+from ...module_utils._build.records import ArtifactRequest, ArtifactResult
+from ...module_utils._runtime.context import Context, run_module
+
+
+def _run(context: Context, **given: Any) -> ArtifactResult:
+    request: ArtifactRequest = {
+        "name": given["name"],
+        "state": given["state"],
+        "store": given["store"],
+        "record": given["record"],
+        "upload": given["upload"],
+        "build": given["build"],
+    }
+    return route_artifact(context, request)
 
 
 def main() -> None:
@@ -78,7 +93,7 @@ def main() -> None:
         "upload": {"type": "path"},
         "build": {"type": "dict"},
     }
-    run_module(options, lambda context, component, supply, **request: route_artifact(context, request), on_host=True)
+    run_module(options, _run, on_host=True)
 
 
 if __name__ == "__main__":

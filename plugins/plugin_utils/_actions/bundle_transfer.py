@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import tempfile
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from ...module_utils._base.problem import Problem
-from .._store.bundle import Bundle, is_record
+from ...module_utils._build.records import ArtifactRecord, BuildInputs, Checksum
+from ...module_utils._operations.bundle.records import Delivery
+from .._store.bundle import Bundle, BundleItem
 
 
 class Link(Protocol):
-    def depot(self, **arguments: Any) -> dict[str, Any]:
-        """Run the bundle module. Raises Problem, or AnsibleConnectionFailure."""
+    """To one node. Every method may raise Problem, or AnsibleConnectionFailure."""
+
+    def offer(self, items: list[Delivery]) -> list[str]:
+        """Have the node unpack those that were uploaded. Returns the names of the others that it needs."""
 
     def upload(self, file: Path) -> str:
         """Send a file, and return its path on the node."""
@@ -21,22 +25,23 @@ class Link(Protocol):
         """Fetch a file."""
 
 
-def deliver(link: Link, bundle: Bundle, items: list[dict[str, Any]]) -> None:
+def deliver(link: Link, bundle: Bundle, items: list[Delivery]) -> None:
     """The node only chooses among the plan's items."""
-    lacking = link.depot(state="delivered", items=items)["lacking"]
+    lacking = link.offer(items)
     if wanted := [item for item in items if item["name"] in lacking]:
-        sent = [{**item, "upload": link.upload(bundle.store.archive(item["name"]))} for item in wanted]
-        link.depot(state="delivered", items=sent)
+        link.offer([{**item, "upload": link.upload(bundle.store.archive(item["name"]))} for item in wanted])
 
 
-def collect(link: Link, bundle: Bundle, name: str, remote: str, told: dict[str, Any], **about: Any) -> None:
-    """Bring a file from the node into the bundle, and list it in the manifest."""
-    if not is_record(told):
-        raise Problem("garbled_answer", f"the record of {name} makes no sense")
-    record = {"sha256": told["sha256"], "size": told["size"], "label": about.pop("label")}
+def collect(
+    link: Link, bundle: Bundle, name: str, remote: str, told: Checksum, label: str, inputs: BuildInputs | None = None
+) -> None:
+    """Bring a file from the node into the bundle, and list it in the manifest. A build has inputs."""
+    record = ArtifactRecord(sha256=told["sha256"], size=told["size"], label=label)
+    if inputs:
+        record["inputs"] = inputs
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=bundle.store.folder) as scratch:
         link.download(remote, Path(scratch, name))
-        if not bundle.store.adopt(name, Path(scratch, name), {**record, **about}):
+        if not bundle.store.adopt(name, Path(scratch, name), record):
             raise Problem("artifact_damaged", f"{name} was damaged on its way from the node", "", "Run again.")
     with bundle.changing() as manifest:
-        manifest["items"][name] = record
+        manifest["items"][name] = BundleItem(sha256=told["sha256"], size=told["size"], label=label)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
@@ -13,9 +13,19 @@ from ansible.utils.display import Display
 from ...module_utils._base.files import locked, read_json, remove, write_atomically
 from ...module_utils._base.problem import Problem
 from ...module_utils._base.trees import pack
+from ...module_utils._build.records import (
+    ArtifactRecord,
+    ArtifactRequest,
+    ArtifactResult,
+    BuildRequest,
+    Checksum,
+    Patch,
+)
 from ...module_utils._build.store import Store
+from ...module_utils._fetch.records import Location
+from .._model.artifact_task import ArtifactTask
 from .._report.summary import printable
-from .._store.bundle import Bundle, is_record
+from .._store.bundle import Bundle
 from .._store.resolver import read_patch
 from .._store.state import FleetState
 from .bundle_transfer import Link, deliver
@@ -29,37 +39,36 @@ class Channel(Link, Protocol):
     """One node."""
 
     name: str
-    patience: int  # seconds for which a dropped connection is retried
+    reconnect_timeout: int  # seconds for which a dropped connection is retried
 
-    def call(self, **arguments: Any) -> dict[str, Any]:
-        """Run the artifact module. Raises Problem, or AnsibleConnectionFailure."""
+    def artifact(self, request: ArtifactRequest) -> ArtifactResult:
+        """Run the artifact module."""
 
 
 class Relay:
-    def __init__(self, channel: Channel, order: dict[str, Any]) -> None:
-        self._channel, self._order, self._name = channel, order, order["name"]
+    def __init__(self, channel: Channel, task: ArtifactTask) -> None:
+        self._channel, self._task, self._name = channel, task, task["name"]
         self._store = Store(FleetState().folder / "artifacts" / self._name)
         self._failures = self._store.folder / "failures"
-        self._lock_timeout = MOST_ATTEMPTS * (order["build"]["host"]["timeout"] + 3600)
+        self._lock_timeout = MOST_ATTEMPTS * (task["build"]["host"]["timeout"] + 3600)
         self.changed = False
 
-    def supply(self) -> None:
+    def supply(self, elected: bool, for_others: bool) -> None:
         """Offer the node's copy, or build one if the plan elected it."""
         with locked(self._store.folder, self._lock_timeout):
             if self._store.record(self._name) is None:
-                record = None if self._order["fresh"] else self._present()
-                if record or self._order["elected"]:
-                    self._share(record or self._build(), self._order["for_others"])
+                record = None if self._task["fresh"] else self._present()
+                if record or elected:
+                    self._share(record or self._build(), for_others)
 
     def obtain(self) -> None:
         """Get the artifact onto the node. If no supplier came up with it, this node takes over."""
         shared = self._store.record(self._name)
-        if (shared or not self._order["fresh"]) and self._present(record=shared if self._order["fresh"] else None):
+        if (shared or not self._task["fresh"]) and self._present(record=shared if self._task["fresh"] else None):
             return
-        if record := self._order["bundled"]:
-            upload = self._channel.upload(Bundle(self._order["bundle"]).store.archive(self._name))
-            facts = {"sha256": record["sha256"], "size": record["size"], "inputs": self._order["build"]["inputs"]}
-            self._present(record=facts, upload=upload)
+        if self._task["bundle"] and self._task["bundled"]:
+            upload = self._channel.upload(Bundle(self._task["bundle"]).store.archive(self._name))
+            self._present(record=self._record(self._task["bundled"]), upload=upload)
             return
         with locked(self._store.folder, self._lock_timeout):
             shared = self._store.record(self._name)
@@ -71,28 +80,37 @@ class Relay:
             remedy = "Give all nodes the same gpufabric_store, and check that it is mounted."
             raise Problem("artifact_missing", f"{self._name} is not in this node's store", "", remedy)
 
-    def _present(self, **arguments: Any) -> dict[str, Any] | None:
-        return self._call(state="present", **arguments)["record"]
+    def held(self) -> ArtifactRecord | None:
+        """The record of the node's own copy. No shared store is asked."""
+        return self._channel.artifact({**self._request(), "store": None})["record"]
 
-    def _call(self, **arguments: Any) -> dict[str, Any]:
-        result = self._channel.call(name=self._name, store=self._order["store"], **arguments)
-        self.changed |= bool(result["changed"])
+    def _request(self) -> ArtifactRequest:
+        store = self._task["store"]
+        return {"name": self._name, "state": "present", "store": store, "record": None, "upload": None, "build": None}
+
+    def _present(self, record: ArtifactRecord | None = None, upload: str | None = None) -> ArtifactRecord | None:
+        return self._call({**self._request(), "record": record, "upload": upload})["record"]
+
+    def _call(self, request: ArtifactRequest) -> ArtifactResult:
+        result = self._channel.artifact(request)
+        self.changed |= result["changed"]
         return result
 
-    def _share(self, told: dict[str, Any], for_others: bool) -> None:
-        if not is_record(told):
-            raise Problem("garbled_answer", f"the record of {self._name} makes no sense")
-        record = {"sha256": told["sha256"], "size": told["size"], "inputs": self._order["build"]["inputs"]}
-        if not for_others or self._order["store"]:
+    def _record(self, told: Checksum) -> ArtifactRecord:
+        return {"sha256": told["sha256"], "size": told["size"], "inputs": self._task["build"]["inputs"]}
+
+    def _share(self, told: Checksum, for_others: bool) -> None:
+        record = self._record(told)
+        if not for_others or self._task["store"]:
             write_atomically(self._store.folder / f"{self._name}.json", json.dumps(record))
             return
         partial = self._store.folder / "partial"
-        self._channel.download(self._order["path"], partial)
+        self._channel.download(self._task["path"], partial)
         if not self._store.adopt(self._name, partial, record):
             remove(partial)
             raise Problem("artifact_damaged", f"{self._name} was damaged on its way from the node", "", "Run again.")
 
-    def _build(self) -> dict[str, Any]:
+    def _build(self) -> ArtifactRecord:
         earlier = read_json(self._failures) or {"attempts": 0}
         if earlier["attempts"] >= MOST_ATTEMPTS:
             raise Problem.from_finding(earlier["finding"])
@@ -105,34 +123,35 @@ class Relay:
             write_atomically(self._failures, json.dumps({"attempts": attempts, "finding": finding}))
             raise
 
-    def _follow_build(self) -> dict[str, Any]:
-        build, recipe = self._order["build"], self._order["build"]["recipe"]
-        patches = [{"name": Path(path).name, "text": read_patch(Path(path))} for path in recipe["patches"]]
-        first = {"build": {**build, "fresh": self._order["fresh"], "recipe": {**recipe, "patches": patches}}}
-        if self._order["deliveries"]:
-            deliver(self._channel, Bundle(self._order["bundle"]), self._order["deliveries"])
+    def _follow_build(self) -> ArtifactRecord:
+        recipe = self._task["build"]["recipe"]
+        patches = [Patch(name=Path(path).name, text=read_patch(Path(path))) for path in recipe["patches"]]
+        build: BuildRequest = {**self._task["build"], "fresh": self._task["fresh"], "patches": patches}
+        if self._task["bundle"] and self._task["deliveries"]:
+            deliver(self._channel, Bundle(self._task["bundle"]), self._task["deliveries"])
         self._say("building" if recipe["commands"] else "fetching")
         started = time.monotonic()
-        result = self._call(state="started", upload=self._upload_source(recipe["source"]), **first)
+        upload = self._upload_source(recipe["source"])
+        result = self._call({**self._request(), "state": "started", "upload": upload, "build": build})
         while not result["record"]:
-            result = self._wait()
+            result = self._wait({**build, "patches": []})  # the node has them
             if not result["record"]:
-                self._say(f"{time.monotonic() - started:.0f} s: {result['progress']}")
+                self._say(f"{time.monotonic() - started:.0f} s: {result.get('progress', '')}")
         return result["record"]
 
-    def _wait(self) -> dict[str, Any]:
+    def _wait(self, build: BuildRequest) -> ArtifactResult:
         """The build goes on without us, so a dropped connection is tried again for a while."""
         deadline = None
         while True:
             try:
-                return self._call(state="finished", build=self._order["build"])
+                return self._call({**self._request(), "state": "finished", "build": build})
             except AnsibleConnectionFailure:
-                deadline = deadline or time.monotonic() + self._channel.patience
+                deadline = deadline or time.monotonic() + self._channel.reconnect_timeout
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(1)
 
-    def _upload_source(self, source: dict[str, Any]) -> str | None:
+    def _upload_source(self, source: Location) -> str | None:
         if source["type"] != "controller":
             return None
         file = Path(source["path"])

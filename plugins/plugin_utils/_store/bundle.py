@@ -5,20 +5,36 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, TypedDict
 
 from ...module_utils._base.files import locked, read_json, sha256_of, write_atomically
+from ...module_utils._base.formats import Commit, Form
 from ...module_utils._base.problem import Problem
+from ...module_utils._build.records import Checksum
 from ...module_utils._build.store import Store
 from ...module_utils._fetch.bundle_items import GATHER_AGAIN
+from .._model.validation import Malformed, validated
 
 FORMAT = 1
-_NAME = re.compile(r"[a-z_]+-[0-9a-f]{20}")
 _LOCK_TIMEOUT = 60
+ItemName = Annotated[str, Form("an item's name", r"[a-z_]+-[0-9a-f]{20}")]
+
+
+class BundleItem(Checksum, total=False):
+    label: str
+
+
+class Manifest(TypedDict):
+    """Its names become paths, and its commits become arguments."""
+
+    format: int
+    unfinished: list[str]  # the nodes that have yet to gather
+    items: dict[ItemName, BundleItem]
+    commits: dict[str, Commit]  # by repository and tag or branch
+    foreseen: dict[str, ItemName]
 
 
 class Bundle:
@@ -27,23 +43,26 @@ class Bundle:
         self._file = self.store.folder / "manifest.json"
 
     @cached_property
-    def manifest(self) -> dict[str, Any]:
-        manifest = read_json(self._file)
-        if manifest is None:
-            raise self._unusable("is missing or damaged", f"Correct gpufabric_bundle. {GATHER_AGAIN}")
-        if manifest.get("format") != FORMAT:
+    def manifest(self) -> Manifest:
+        stored = read_json(self._file)
+        if stored is None:
+            remedy = f"Set gpufabric_bundle to the folder that holds a bundle's manifest.json. {GATHER_AGAIN}"
+            raise self._unusable("is missing or damaged", remedy)
+        if stored.get("format") != FORMAT:
             raise self._unusable("has a format that this release does not know", "Use the release that made it.")
-        if not _is_sound(manifest):
-            raise self._unusable("is damaged", "Copy it again, or delete it and run playbooks/bundle.yml.")
-        return manifest
+        try:
+            return validated(Manifest, stored)
+        except Malformed as fault:
+            remedy = "Copy it again, or delete it and run playbooks/bundle.yml."
+            raise self._unusable("is damaged", remedy, f": {fault}") from fault
 
     def require_whole(self) -> None:
         if hosts := self.manifest["unfinished"]:
-            evidence = f"{self._file} lists as unfinished: {', '.join(map(str, hosts[:20]))}"
+            evidence = f"{self._file} lists as unfinished: {', '.join(hosts[:20])}"
             remedy = "Run playbooks/bundle.yml on those nodes again. Take a node that is gone out of that list."
             raise Problem("bundle_unfinished", "the bundle was not finished", evidence, remedy)
 
-    def record(self, name: str) -> dict[str, Any] | None:
+    def record(self, name: str) -> BundleItem | None:
         return self.manifest["items"].get(name)
 
     def real_name(self, artifact: str) -> str:
@@ -61,34 +80,17 @@ class Bundle:
             return f"cannot be read ({error.strerror})"
 
     @contextlib.contextmanager
-    def changing(self) -> Iterator[dict[str, Any]]:
+    def changing(self) -> Iterator[Manifest]:
         with locked(self.store.folder, _LOCK_TIMEOUT):
-            empty = {"format": FORMAT, "unfinished": [], "items": {}, "commits": {}, "foreseen": {}}
+            empty: Manifest = {"format": FORMAT, "unfinished": [], "items": {}, "commits": {}, "foreseen": {}}
             vars(self).pop("manifest", None)
             manifest = self.manifest if self._file.exists() else empty
             yield manifest
             write_atomically(self._file, json.dumps(manifest, indent=1, sort_keys=True))
 
-    def _unusable(self, state: str, remedy: str) -> Problem:
-        return Problem("bundle_unusable", f"the bundle's manifest {state}", str(self._file), remedy)
+    def _unusable(self, state: str, remedy: str, detail: str = "") -> Problem:
+        return Problem("bundle_unusable", f"the bundle's manifest {state}", f"{self._file}{detail}", remedy)
 
 
 def _state_of(archive: Path) -> str:
     return "is damaged" if archive.exists() else "is missing"
-
-
-def _is_sound(manifest: dict[str, Any]) -> bool:
-    """Names become paths, and commits become arguments."""
-    try:
-        return (
-            isinstance(manifest["unfinished"], list)
-            and all(_NAME.fullmatch(name) for name in (*manifest["items"], *manifest["foreseen"].values()))
-            and all(is_record(record) for record in manifest["items"].values())
-            and all(re.fullmatch("[0-9a-f]{40}", commit) for commit in manifest["commits"].values())
-        )
-    except (KeyError, TypeError, AttributeError):
-        return False
-
-
-def is_record(told: dict[str, Any]) -> bool:
-    return bool(re.fullmatch("[0-9a-f]{64}", str(told.get("sha256")))) and isinstance(told.get("size"), int)

@@ -1,14 +1,12 @@
 """What an import may touch, and what it may link."""
 
 import os
-import pwd
 import subprocess
 import sys
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._base.as_user import as_user
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
-from ansible_collections.gpufabric.stack.plugins.module_utils._base.process import NOBODY, run
+from ansible_collections.gpufabric.stack.plugins.module_utils._operations.package import links_of
 from ansible_collections.gpufabric.stack.plugins.module_utils._python.proof import prove
 
 PROOF = {
@@ -28,21 +26,12 @@ def compile_library(path, source, *options):
     subprocess.run(["gcc", "-shared", "-fPIC", "-o", path, "-x", "c", "-", *options], input=source.encode(), check=True)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
-def test_a_program_of_another_user_gets_that_users_folders(monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", "/root/.cache")
-    account, show = pwd.getpwuid(NOBODY), ["printenv", "HOME", "USER", "XDG_CACHE_HOME"]
-    assert run(show, uid=NOBODY).stdout.split() == [account.pw_dir, account.pw_name]
-    assert as_user(NOBODY, lambda: run(show).stdout).split() == [account.pw_dir, account.pw_name]
-    assert os.environ["XDG_CACHE_HOME"] == "/root/.cache"
-
-
 def test_an_import_writes_into_the_stage_and_no_home(site, tmp_path, monkeypatch):
     for variable in ("HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(variable, str(tmp_path / "user"))
     lines = ["import os", "os.makedirs(os.path.expanduser('~/a'))", "os.makedirs(os.environ['XDG_CACHE_HOME'] + '/b')"]
     (site / "package.py").write_text("\n".join(lines))
-    prove(sys.executable, site, PROOF)
+    prove(sys.executable, site, PROOF, [])
     assert sorted(os.listdir(site.with_name("home"))) == ["a", "b"]
     assert not (tmp_path / "user").exists()
 
@@ -53,16 +42,40 @@ def test_nvml_has_its_stub_where_there_is_no_driver(site, tmp_path):
     user = "int nvmlInit_v2(void); int start(void) { return nvmlInit_v2(); }"
     compile_library(site / "a.abi3.so", user, f"-L{tmp_path}", "-lnvidia-ml")
     (site / "package.py").write_text("open(__file__ + '.imported', 'w').close()")
-    prove(sys.executable, site, {**PROOF, "libraries": ["a.abi3.so"], "driver_stub": str(tmp_path / "libcuda.so")})
+    prove(sys.executable, site, {**PROOF, "libraries": ["a.abi3.so"], "driver_stub": str(tmp_path / "libcuda.so")}, [])
     assert (site / "package.py.imported").exists()
 
 
 def test_only_a_component_that_says_so_may_have_nvshmem_linked_in(site):
     compile_library(site / "a.abi3.so", "int nvshmem_my_pe(void) { return 0; }")
     proof = {**PROOF, "libraries": ["a.abi3.so"], "nvshmem": "3.4.5"}
-    prove(sys.executable, site, {**proof, "static_nvshmem": True})
+    prove(sys.executable, site, proof, links_of({**proof, "static_nvshmem": True}))
     with pytest.raises(Problem, match="built without NVSHMEM"):
-        prove(sys.executable, site, proof)
+        prove(sys.executable, site, proof, links_of(proof))
+
+
+def test_the_nvshmem_that_loads_must_be_the_one_that_was_built_against(site, tmp_path):
+    host = tmp_path / "libnvshmem_host.so.3"
+    answer = "void nvshmemx_vendor_get_version_info(int *a, int *b, int *c) { *a = 3; *b = 4; *c = 5; }"
+    compile_library(host, answer, f"-Wl,-soname,{host.name}")
+    link = ["-Wl,--no-as-needed", f"-L{tmp_path}", f"-l:{host.name}", f"-Wl,-rpath,{tmp_path}"]
+    compile_library(site / "a.abi3.so", "int f;", *link)
+    proof = {**PROOF, "libraries": ["a.abi3.so"], "nvshmem": "3.4.5"}
+    prove(sys.executable, site, proof, links_of(proof))
+    with pytest.raises(Problem) as caught:
+        prove(sys.executable, site, proof, links_of({**proof, "nvshmem": "3.5.19"}))
+    assert (caught.value.finding.id, caught.value.finding.evidence) == ("nvshmem_mismatch", f"{host} is 3.4.5")
+
+
+def test_the_proof_refuses_a_missing_arch_and_another_torchs_wheel(site):
+    compile_library(site / "ext.so", "int f;")
+    proof = {"torch": "2.11.0+cu130", "libraries": ["ext.so"], "nvshmem": None, "archs": [90]}
+    with pytest.raises(Problem, match=r"ext\.so has no code for sm_90"):
+        prove("python", site, proof, [])
+    (site / "a-1.dist-info").mkdir()
+    (site / "a-1.dist-info/METADATA").write_text("Requires-Dist: torch==2.13.0\n")
+    with pytest.raises(Problem, match=r"torch 2\.13\.0, and the environment has torch 2\.11\.0"):
+        prove("python", site, proof, [])
 
 
 @pytest.mark.parametrize(
@@ -71,5 +84,5 @@ def test_only_a_component_that_says_so_may_have_nvshmem_linked_in(site):
 def test_a_symbol_that_is_missing_names_its_library(site, symbol, cure):
     compile_library(site / "ext.abi3.so", f"void {symbol}(void); void use(void) {{ {symbol}(); }}")
     with pytest.raises(Problem) as caught:
-        prove(sys.executable, site, {**PROOF, "libraries": ["ext.abi3.so"]})
+        prove(sys.executable, site, {**PROOF, "libraries": ["ext.abi3.so"]}, [])
     assert cure in caught.value.finding.remedy

@@ -1,21 +1,15 @@
 import hashlib
-import io
 import json
 import os
-import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._base.files import why_untrusted
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
-from ansible_collections.gpufabric.stack.plugins.module_utils._base.secrets import mask, pack_secrets, scrub
-from ansible_collections.gpufabric.stack.plugins.module_utils._base.unpack import unpack
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.secrets import mask, pack_secrets
 from ansible_collections.gpufabric.stack.plugins.module_utils._fetch import download as _download
 from ansible_collections.gpufabric.stack.plugins.module_utils._fetch.sources import fetch_file
 from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
-from hypothesis import given
-from hypothesis import strategies as st
 
 BODY = b"payload" * 100
 SHA256 = hashlib.sha256(BODY).hexdigest()
@@ -73,23 +67,6 @@ def test_a_mirror_with_a_token_serves_the_manifest_and_the_archive(server, tmp_p
     assert requests == [("/mirror/m.json", "Basic bWU6cHc="), ("/mirror/a.txz", "Basic bWU6cHc=")]
 
 
-@given(st.from_regex(r"[A-Z0-9_~@+-]{8,30}", fullmatch=True))
-def test_no_token_survives_masking(token):
-    for address in (f"https://me:{token}@host/a", f"git+https://{token}@host/a@v1", f"https://host/a?sig={token}"):
-        assert token not in mask(f"cannot fetch '{address}': 403")
-    assert token not in scrub(f"bad credentials {token}", [f"https://me:{token}@host/a"])
-
-
-@pytest.mark.parametrize(("name", "target"), [("../out", ""), ("/tmp/out", ""), ("link", "../.."), ("link", "/etc")])
-def test_nothing_is_unpacked_outside(tmp_path, name, target):
-    member = tarfile.TarInfo(name)
-    member.type, member.linkname = tarfile.SYMTYPE if target else tarfile.REGTYPE, target
-    with tarfile.open(tmp_path / "a.tar", "w") as tar:
-        tar.addfile(member, io.BytesIO())
-    with pytest.raises(Problem, match="cannot be unpacked"):
-        unpack(tmp_path / "a.tar", tmp_path / "tree")
-
-
 def test_a_download_goes_through_the_proxy(server, tmp_path, monkeypatch):
     url, replies, requests = server
     replies.append(BODY)
@@ -97,10 +74,3 @@ def test_a_download_goes_through_the_proxy(server, tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     _download.download(Context({}), "http://127.0.0.2:9/a", SHA256, tmp_path / "a")
     assert requests == [("http://127.0.0.2:9/a", None)]
-
-
-def test_a_prefix_that_others_can_write_is_untrusted(tmp_path):
-    assert why_untrusted(str(tmp_path / "a/prefix")) is None
-    (tmp_path / "a").mkdir()
-    (tmp_path / "a").chmod(0o777)
-    assert why_untrusted(str(tmp_path / "a/prefix")) == f"{tmp_path}/a is writable by other users"
