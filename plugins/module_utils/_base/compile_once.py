@@ -26,4 +26,6 @@ def _importer_for(path: str) -> zipimporter:
 _FOLDER = os.path.dirname(os.path.dirname(__file__))
 if isinstance(sys.modules[__name__].__loader__, zipimporter):
     sys.path_hooks.insert(0, _importer_for)
-    sys.path_importer_cache.pop(_FOLDER, None)
+    # The packages on the way here, this one among them, already have zipimport's own.
+    for _path in [path for path in sys.path_importer_cache if path.startswith(_FOLDER)]:
+        del sys.path_importer_cache[_path]
