@@ -18,6 +18,7 @@ from ansible import constants
 from ...module_utils._base.files import read_json, remove
 from ...module_utils._base.finding import Failure, Finding, FindingRecord
 from ...module_utils._observation.records import Probes
+from .._model.gathering import Gathering, NoGathering
 from .._model.history import History, Inspection
 from .._model.instructions import Instructions, no_instructions
 
@@ -68,6 +69,7 @@ class HostState(State):
 
     inspection = Stored[Inspection | Failure](_not_observed)
     instructions = Stored[Instructions](no_instructions)
+    gathering = Stored[Gathering | NoGathering | None](lambda: None)
     failures = Stored[dict[str, FindingRecord]](dict)
     probes = Stored[Probes | Failure | None](lambda: None)
 

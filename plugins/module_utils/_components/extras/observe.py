@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Callable, TypedDict
+from typing import Callable, TypedDict
 
 from ..._base.files import why_untrusted
 from ..._base.finding import Finding, FindingRecord

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TypedDict, Union, final
 
-from ..._base.finding import Failure
-from ..._build.records import Checksum
 from ..._fetch.records import Location, WheelLocation
 from ..._python.records import Dependencies, Runnable
 
@@ -34,8 +32,8 @@ class WheelsOptions(TypedDict, total=False):
     # In place of the requirements: what an artifact's wheel depends on,
     artifact: str
     dependencies: Dependencies
-    # or what a project depends on, which that component of _components/project_builders.py builds.
-    builder: str
+    # or what a project depends on, which its component builds; see _components/project_builders.py.
+    component: str
     project: object
 
 
@@ -56,7 +54,7 @@ class GatherItem(TypedDict):
 
 
 class Gathered(TypedDict):
-    records: dict[str, Checksum | Failure]
+    records: dict[str, dict[str, object]]  # each a Checksum, or a Failure
 
 
 class Unless(TypedDict, total=False):

@@ -57,8 +57,8 @@ class WheelGatherer:
         if "artifact" in request:
             archive = self._artifacts.verified_archive(request["artifact"])
             return as_user(self._uid, lambda: _of_wheel(archive, work / "stage", request["dependencies"]))
-        if "builder" in request:
-            return PROJECT_BUILDERS[request["builder"]](self._workshop, request["project"])
+        if "component" in request:
+            return PROJECT_BUILDERS[request["component"]](self._workshop, request["project"])
         return request["requirements"]
 
     def _in_cache(self) -> list[str]:

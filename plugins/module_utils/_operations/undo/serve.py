@@ -21,7 +21,7 @@ def undo(context: Context, request: UndoRequest) -> UndoAnswer:
         cached = contained if request["everything"] else []
         request = {**request, "components": on_host, "python": None, "leave": {}, "cached": cached}
     if context.check_mode or not any(one["severity"] == "error" for place in places for one in place["findings"]):
-        places.append(undo_here(context.but(container=None), request))
+        places.append(undo_here(context.with_options({"container": None}), request))
     return {"places": places, "busy": context.read_busy() if context.check_mode else None}
 
 

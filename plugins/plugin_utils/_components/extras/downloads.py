@@ -26,7 +26,9 @@ def extras_downloads(target: Target, packages: list[PackageItem], files: list[Fi
         else:
             yield from _own(target, item, {"type": "git", "url": item["url"], "commit": item["commit"]})
             of, label = [item["commit"], item["editable"], item["build_constraints"]], f"what {item['label']} needs"
-            wheels = wheels_download(target, target.python, [], {**options, "project": item}, of, label)
+            wheels = wheels_download(
+                target, target.python, [], {**options, "component": "extras", "project": item}, of, label
+            )
         # Also for one that is in place, since another may move it.
         yield replace(wheels, optional=item["optional"])
     for file in files:

@@ -92,7 +92,7 @@ class SglangRocm(Component):
 def _downloads(target: Target, package: SglangPackage, observed: Checkout) -> Iterator[Download]:
     of, label = [observed["digests"], package["extras"]], "the dependencies of SGLang"
     yield from uv_downloads(target)
-    options = WheelsOptions(sglang=package, excludes=list(PROTECTED))
+    options = WheelsOptions(component="sglang_rocm", project=package, excludes=list(PROTECTED))
     yield wheels_download(target, target.python, [], options, of, label)
 
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
-from ansible_collections.gpufabric.stack.plugins.module_utils._build.recipe import untagged_version
+from ansible_collections.gpufabric.stack.plugins.module_utils._build.builder import untagged_version
 from ansible_collections.gpufabric.stack.plugins.module_utils._python.dependencies import requirement_arguments
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.mscclpp.arguments import parse
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
