@@ -138,10 +138,19 @@ def test_an_extra_warns_while_it_is_installed(env, monkeypatch):
     add(env.site, "torchvision", "0.20.0")
     add(env.site, "timm", "1.0", "torchvision>=0.24")
     add(env.site, "extra", "1.0", "timm")
-    python, item = {"executable": env.python, "uid": None, "uv": {}}, {"requirement": "extra", "name": "extra"}
+    python = {"executable": env.python, "uid": None, "uv": {}}
+    item = {"requirement": "extra", "name": "extra", "extras": []}
     record = env.site / "_gpufabric/extras/record.json"
     record.parent.mkdir(parents=True)
     record.write_text(json.dumps({"items": {"new": extras.install(None, python, item, []), "released": {}}}))
     assert env.warnings() == ["timm 1.0 needs torchvision>=0.24, and the environment has 0.20.0"]
     (env.site / "timm-1.0.dist-info/METADATA").unlink()
+    assert env.warnings() == []
+
+
+@pytest.mark.parametrize("items", [[], {"a": 1}, {"a": {"floors": 1}}, {"a": {"floors": [["short"], [1, 2, 3, 4, 5]]}}])
+def test_a_damaged_note_warns_of_nothing(env, items):
+    record = env.site / "_gpufabric/extras/record.json"
+    record.parent.mkdir(parents=True)
+    record.write_text(json.dumps({"items": items}))
     assert env.warnings() == []

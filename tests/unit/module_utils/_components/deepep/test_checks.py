@@ -83,7 +83,7 @@ def test_code_for_another_arch(users_env, tmp_path):
     assert recipe["env"]["TORCH_CUDA_ARCH_LIST"] == "10.0"
     os.link(users_env["deepep"]["extension"], tmp_path / "a.so")
     with pytest.raises(Problem, match="no code for sm_100"):
-        prove("python3", tmp_path, {"torch": None, "libraries": ["a.so"], "nvshmem": None, "archs": [100]})
+        prove("python3", tmp_path, {"torch": None, "libraries": ["a.so"], "nvshmem": None, "archs": [100]}, [])
     found = verify(facts={**python_of(users_env), "python.nvshmem": None})
     assert "has code for sm_75, and the GPUs are sm_90" in only(found, "deepep_wrong_arch")
 
