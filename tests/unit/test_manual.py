@@ -45,7 +45,7 @@ def command_lines(text):
         yield from block.text.splitlines() if block.language == "sh" else (each.line for each in block.commands)
 
 
-@pytest.mark.parametrize("page", [name for name in PAGES if name != "docs/design.md"])
+@pytest.mark.parametrize("page", PAGES)
 def test_every_link_and_anchor_leads_somewhere(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(PAGES[page])):
         name, _sign, anchor = link.partition("#")
