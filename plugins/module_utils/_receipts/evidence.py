@@ -9,7 +9,7 @@ from typing import Iterable, Iterator
 from .._base.as_user import as_user
 from .._base.files import link_target, read_text, running_pid
 from .._base.problem import Problem
-from .._base.release import damage, describe, difference
+from .._base.release import FileDescription, damage, describe, difference
 from .._kernel import gdrdrv_node, modules
 from .._os_packages.database import PACKAGE_DB
 from .records import Conditions, StoredEvidence
@@ -29,7 +29,7 @@ def why_broken(evidence: StoredEvidence) -> str | None:
         return f"{problem}: {problem.finding.evidence}"
 
 
-def _description(path: Path) -> dict[str, object] | None:
+def _description(path: Path) -> FileDescription | None:
     # Without the time, which would change the receipt whenever the same content is written again.
     return {**describe(path), "mtime": None} if path.is_file() else None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .._base.files import trusted_folder, write_atomically
 from .._base.problem import Problem
@@ -15,6 +15,9 @@ from .evidence import described, why_broken
 from .history import alone, installed_from
 from .records import Evidence, Generation, Provenance, Receipt
 from .stored import all_receipts, receipt_path, stored_receipts
+
+if TYPE_CHECKING:
+    from .._python.records import Interpreter
 
 FORMAT = 1
 
@@ -27,7 +30,7 @@ def write_receipt(
     evidence: Evidence,
     commits: dict[str, str],
     ties: Provenance | None = None,
-    ledger: dict[str, Any] | None = None,
+    ledger: Interpreter | None = None,
 ) -> dict[str, bool]:
     """ties is the module's option for the provenance. A receipt without it is not rewritten to get it."""
     stored = described(evidence, evidence.get("files", ()))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Dict, Literal, Optional, TypedDict
 
+from .._base.release import FileDescription
+
 # How a component gets onto a node, and so how it is taken off again.
 Kind = Literal["wheel", "prefix", "packages", "files"]
 # `torch` is a version. For a component X, `X` is its version and `X_path` its folder. None is no constraint.
@@ -32,7 +34,7 @@ class Evidence(Conditions, total=False):
 
 
 class StoredEvidence(Conditions, total=False):
-    files: dict[str, dict[str, object] | None]  # each one's description; None if it was missing
+    files: dict[str, FileDescription | None]  # each one's description; None if it was missing
 
 
 class Provenance(TypedDict, total=False):

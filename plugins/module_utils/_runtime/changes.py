@@ -7,13 +7,13 @@ import os
 import sys
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._base.files import link_target, point, read_text, remove, trusted_folder, write_atomically
 from .context import Context
 
 if TYPE_CHECKING:
-    from .records import Diff
+    from .records import Diff, ModuleResult
 
 UNITS = Path("/etc/systemd/system")
 BOOT_TARGET = UNITS / "multi-user.target.wants"
@@ -62,14 +62,10 @@ class Changes:
             point(link, target) if target else remove(link)
         return changed
 
-    def result(self, **more: Any) -> dict[str, Any]:
-        return {"changed": bool(self._diffs), "diff": self._diffs, **more}
+    def result(self) -> ModuleResult:
+        return {"changed": bool(self._diffs), "diff": self._diffs}
 
 
 def system_python() -> str:
     """The one that outlives a release upgrade, where there is one."""
     return "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else os.path.realpath(sys.executable)
-
-
-def unit_evidence(name: str) -> dict[str, Any]:
-    return {"files": [str(UNITS / name)], "links": {str(BOOT_TARGET / name): str(UNITS / name)}}

@@ -36,18 +36,18 @@ class Call(TypedDict):
     check_mode: bool
 
 
-class _Headers(TypedDict, total=False):
-    before_header: str
-    after_header: str
-
-
-class Diff(_Headers):
+class Comparison(TypedDict):
     before: str
     after: str
 
 
+class Diff(Comparison):
+    before_header: str
+    after_header: str
+
+
 class _Details(TypedDict, total=False):
-    diff: Diff | list[Diff]
+    diff: Comparison | list[Diff]
     path: str  # of the release
 
 

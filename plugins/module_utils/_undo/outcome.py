@@ -14,6 +14,7 @@ from .._base.owner import controlling_user
 from .._base.problem import Problem
 from .._runtime.changes import Changes
 from .._runtime.context import Context
+from .._runtime.records import Diff
 
 SCRATCH = (".stage", ".replaced", ".current.new", ".previous.new", ".lock")
 State = Literal["current", "applied", "pending", "deferred", "left_out", "refused", "failed"]
@@ -24,13 +25,6 @@ class ComponentOutcome(TypedDict):
     version: str | None  # that a rollback goes to
     installed: str | None
     reason: str
-
-
-class Diff(TypedDict):
-    before_header: str
-    after_header: str
-    before: str
-    after: str
 
 
 class Outcome(Changes):

@@ -77,6 +77,12 @@ class Uv:
             yield str(folder / "cache")
 
 
+def uv_wheel(version: str) -> WheelLocation:
+    """For a version that the prefix has. Should it have gone, the index lists the checksum."""
+    tags = [f"manylinux2014_{os.uname().machine}"]
+    return {"type": "wheel", "project": "uv", "version": version, "tags": tags, "sha256": None}
+
+
 def users_cache(shared: str, uid: int | None) -> Path:
     """Each user has a folder of their own in the shared one, so nothing that is there changes hands."""
     user = uid if uid and os.geteuid() == 0 else os.geteuid()

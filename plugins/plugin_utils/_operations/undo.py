@@ -10,7 +10,7 @@ from typing import Literal, TypedDict, TypeVar, cast
 from ...module_utils._base.finding import LONGEST_TEXT, Failure, Finding, garbled, has_error
 from ...module_utils._operations.undo.records import PlaceAnswer, Traits, UndoAnswer, UndoRequest
 from ...module_utils._runtime.context import deferral
-from ...module_utils._undo.outcome import Diff
+from ...module_utils._runtime.records import Diff
 from .._components.registry import COMPONENTS
 from .._config.settings import words
 from .._model.component import Component

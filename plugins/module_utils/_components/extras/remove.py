@@ -6,20 +6,20 @@ import glob
 import re
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..._base.files import read_text
 from ..._base.owner import controlling_user
 from ..._base.process import run
-from ..._base.release import damage, difference
+from ..._base.release import FileDescription, damage, difference
 from ..._python.installed import installed_packages
 from ..._python.layout import FOLDER
-from ..._python.ledger import read_ledger, save_ledger
+from ..._python.ledger import LedgerEntry, read_ledger, save_ledger
+from ..._python.records import Interpreter
 from ..._undo.outcome import Outcome
 from ..._undo.prefix import releases_in
 from ..._undo.removal import Removal
 from ..._undo.remover import Remover
-from ..._uv.client import Uv
+from ..._uv.client import Uv, uv_wheel
 from .records import COMMIT_NOTE, file_record, package_record
 
 _BUILD_LEFTOVER = re.compile(r"(\?\?|!!) (build/|(.*/)?(__pycache__|[^/]+\.egg-info)/)")
@@ -38,14 +38,14 @@ def _remove_files(outcome: Outcome) -> None:
     if (folder / ".lock").exists():
         first_run = (folder / ".lock").stat().st_mtime_ns
         entries = [entry for entry in file_record(outcome.context.prefix).items.values() if "file" in entry]
-        for path in sorted({entry["path"] for entry in entries}):
+        for path in sorted({entry["path"] for entry in entries if entry["path"]}):
             known = [entry["file"] for entry in entries if entry["path"] == path]
             outcome.as_owner(Path(path), partial(_remove_file, Path(path), known, first_run))
         outcome.discard(folder / "record.json", folder / ".lock")
         outcome.tidy(folder)
 
 
-def _remove_file(path: Path, known: list[dict[str, Any]], first_run: int, outcome: Outcome) -> None:
+def _remove_file(path: Path, known: list[FileDescription], first_run: int, outcome: Outcome) -> None:
     if not path.exists():
         return
     if all(difference(path, described) for described in known):
@@ -65,8 +65,8 @@ def _set_aside(path: Path) -> list[Path]:
 
 def _remove_packages(outcome: Outcome, site: Path, staying: dict[str, str]) -> None:
     ledger = read_ledger(outcome.context.prefix)
-    uid, entry = controlling_user(str(site)), ledger.get(str(site), {})
-    python = {"site_packages": str(site), "uid": uid, "executable": entry.get("executable")}
+    uid, entry = controlling_user(str(site)), ledger.get(str(site), LedgerEntry(added={}))
+    python = Interpreter(site_packages=str(site), uid=uid, executable=entry.get("executable", ""))
     items, added = package_record(python).items.values(), set(entry.get("added", {}).get("extras", ()))
     not_ours = (item["name"] for item in items if "name" in item and item["name"] not in added)
     staying.update(dict.fromkeys(not_ours, "gpufabric is not known to have added it"))
@@ -77,7 +77,7 @@ def _remove_packages(outcome: Outcome, site: Path, staying: dict[str, str]) -> N
         save_ledger(outcome.context.prefix, ledger)
     home = site / FOLDER / "extras"
     in_use = {item["path"] for item in items if item.get("path") and item["name"] in staying}
-    for path in sorted({Path(item["path"]) for item in items if item.get("path") and item["path"] not in in_use}):
+    for path in sorted({Path(name) for item in items if (name := item.get("path")) and name not in in_use}):
         outcome.as_owner(path.parent, partial(_remove_checkouts, path))
 
     def forget(theirs: Outcome) -> None:
@@ -87,7 +87,7 @@ def _remove_packages(outcome: Outcome, site: Path, staying: dict[str, str]) -> N
     outcome.as_owner(site, forget)
 
 
-def _uninstall(outcome: Outcome, python: dict[str, Any], added: set[str], staying: dict[str, str]) -> set[str]:
+def _uninstall(outcome: Outcome, python: Interpreter, added: set[str], staying: dict[str, str]) -> set[str]:
     """Returns those that go. The others are put in staying, with the reason."""
     installed = installed_packages(python)
     going = added.intersection(installed)
@@ -105,7 +105,7 @@ def _uninstall(outcome: Outcome, python: dict[str, Any], added: set[str], stayin
         return set()
     if going and outcome.note(python["site_packages"], "".join(f"{name}\n" for name in sorted(going)), ""):
         arguments = ["pip", "uninstall", "--python", python["executable"], "--break-system-packages", "--", *going]
-        Uv(outcome.context, {"version": whole[-1]}, python["uid"]).run("removing the extras", *arguments)
+        Uv(outcome.context, uv_wheel(whole[-1]), python["uid"]).run("removing the extras", *arguments)
     return going
 
 

@@ -20,6 +20,7 @@ from ..._os_packages.apt.install import install
 from ..._os_packages.manager import ensure_packages
 from ..._runtime.changes import Changes
 from ..._runtime.context import Context
+from ..._runtime.records import ModuleResult
 from . import dkms
 from .observe import gdrcopy_marker
 
@@ -46,7 +47,7 @@ _LOAD_LIBRARY = "import ctypes; ctypes.CDLL('libgdrapi.so.2').gdr_open"
 _LOAD_REMEDY = "gdrdrv must be built against the sources of the loaded NVIDIA driver."
 
 
-def ensure_gdrcopy(context: Context, artifact: str, packages: list[str], reinstall: bool) -> dict[str, object]:
+def ensure_gdrcopy(context: Context, artifact: str, packages: list[str], reinstall: bool) -> ModuleResult:
     changes, marker = Changes(context), gdrcopy_marker(context.prefix)
     previous, with_module = (read_text(marker) or "").strip(), "gdrdrv-dkms" in packages
     whole = set(packages) <= set(installed_versions()) and not lost_files(packages)

@@ -35,4 +35,4 @@ def ensure_clocks(
     findings = decide.findings(wish, gpus)
     warnings = [f"{each['summary']} ({each['evidence']})" for each in findings if each["severity"] == "warning"]
     changed = [f"{subject}: {after}" for subject, _before, after in done]
-    return changes.result(clock_changes=changed, findings=findings, msg="; ".join(warnings))
+    return {**changes.result(), "clock_changes": changed, "findings": findings, "msg": "; ".join(warnings)}

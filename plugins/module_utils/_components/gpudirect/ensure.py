@@ -14,6 +14,7 @@ from ..._kernel import modules
 from ..._kernel.driver_options import OUR_FILE, initramfs_marker
 from ..._runtime.changes import HEADER, Changes
 from ..._runtime.context import Context
+from ..._runtime.records import ModuleResult
 
 UNIT = "gpufabric-gpudirect.service"
 # Not modules-load.d: that runs before openibd has put its own RDMA core in place.
@@ -34,7 +35,7 @@ _PEER_REMEDY = "Rebuild the NVIDIA driver after installing the RDMA stack, or se
 LONGEST_REBUILD = 1800
 
 
-def ensure_gpudirect(context: Context, peer_module: str | None, options: str | None) -> dict[str, object]:
+def ensure_gpudirect(context: Context, peer_module: str | None, options: str | None) -> ModuleResult:
     changes = Changes(context)
     set_up(changes, peer_module, options)
     return changes.result()

@@ -10,6 +10,7 @@ from ..._base.files import trusted_folder
 from ..._probes.peers import probe_peers
 from ..._runtime.changes import HEADER, Changes
 from ..._runtime.context import Context
+from ..._runtime.records import ModuleResult
 
 LIMITS = Path("/etc/security/limits.d/90-gpufabric.conf")
 PROFILE = Path("/etc/profile.d/gpufabric.sh")
@@ -31,7 +32,7 @@ def written(prefix: str) -> list[Path]:
 
 def ensure_job_env(
     context: Context, variables: dict[str, str | None], paths: dict[str, list[str]], compat: dict[str, str] | None
-) -> dict[str, object]:
+) -> ModuleResult:
     changes = Changes(context)
     if not context.check_mode:
         trusted_folder(context.prefix)

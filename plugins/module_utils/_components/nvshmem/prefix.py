@@ -16,7 +16,7 @@ from ..._base.unpack import unpack
 from ..._build.store import local_store
 from ..._fetch.sources import fetch_tree
 from ..._runtime.context import Context
-from ..._runtime.records import Diff, ModuleResult
+from ..._runtime.records import Comparison, ModuleResult
 from .records import NvshmemSource
 
 REQUIRED = ("include/nvshmem.h", "lib/libnvshmem_device.a", f"lib/{NVSHMEM_LIBRARY}")
@@ -34,7 +34,7 @@ def ensure_nvshmem(context: Context, name: str, version: str, source: NvshmemSou
     before = link_target(release.with_name("current"))
     stage_anew = reinstall or damage(release) is not None
     changed = stage_anew or before != name
-    diff = Diff(before=f"{before or ''}\n", after=f"{name}\n")
+    diff = Comparison(before=f"{before or ''}\n", after=f"{name}\n")
     result = ModuleResult(changed=changed, path=str(release), diff=diff)
     if context.check_mode or not changed:
         return result

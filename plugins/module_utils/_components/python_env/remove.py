@@ -45,7 +45,7 @@ def _remove_venv(outcome: Outcome) -> None:
     prefix = outcome.context.prefix
     home, ledger = Path(prefix, "venv"), read_ledger(prefix)
     for site in sorted(home.glob("lib/python*/site-packages"))[:1]:
-        added = ledger.get(str(site), {}).get("added", {})
+        added = ledger[str(site)]["added"] if str(site) in ledger else {}
         theirs = [*_users_additions(home, site, {name for names in added.values() for name in names})]
         theirs += [path for path in outcome.kept if path.startswith(f"{home}/")]
         if "python_env" not in added:

@@ -16,6 +16,7 @@ from ..._base.problem import Problem
 from ..._base.process import run
 from ..._runtime.changes import UNITS, Changes
 from ..._runtime.context import Context
+from ..._runtime.records import ModuleResult
 from . import files
 from .files import CLIENT_CONFIG, HOLD_RUN_FOLDER, PID_FILE, RELEASE_RUN_FOLDER, RUN_FOLDER, SSHD, UNIT, MeshFolder
 from .keygen import ensure_openssh, switch_keys
@@ -27,7 +28,7 @@ START_SECONDS = 30
 RELOAD_DUE = Path("/run/gpufabric-mesh.reload")
 
 
-def ensure_mesh(context: Context, user: str, address: str, port: int, members: Roster, state: str) -> dict[str, object]:
+def ensure_mesh(context: Context, user: str, address: str, port: int, members: Roster, state: str) -> ModuleResult:
     if malformed := [name for name, entry in members.items() if not is_valid(name, entry)]:
         remedy = "Give each member an address, a port, a host_key, a user_key, slots and a serial, and nothing else."
         raise Problem("mesh_member_invalid", "a member of the mesh is malformed", ", ".join(malformed), remedy)

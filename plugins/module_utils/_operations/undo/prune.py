@@ -12,7 +12,8 @@ from ..._receipts.records import Receipt
 from ..._receipts.released import is_named_after
 from ..._receipts.stored import stored_receipts
 from ..._runtime.context import Context
-from ..._undo.outcome import Diff, Outcome
+from ..._runtime.records import Diff
+from ..._undo.outcome import Outcome
 from ..._undo.prefix import build_products, releases_in
 from .records import PruneAnswer, PruneRequest
 

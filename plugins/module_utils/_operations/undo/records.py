@@ -7,18 +7,8 @@ from typing import Literal, TypedDict
 from ..._base.finding import FindingRecord
 from ..._facts.records import Busy
 from ..._receipts.records import Kind
-from ..._undo.outcome import ComponentOutcome, Diff
-
-
-class LocalContext(TypedDict):
-    """The options of a Context, for work that fetches nothing."""
-
-    prefix: str
-    allow_busy: bool
-    manage_system: bool
-    lock_timeout: int
-    container: str | None
-    container_engine: str
+from ..._runtime.records import ContextOptions, Diff
+from ..._undo.outcome import ComponentOutcome
 
 
 class _Preview(TypedDict, total=False):
@@ -26,7 +16,7 @@ class _Preview(TypedDict, total=False):
 
 
 class LocalRequest(_Preview):
-    context: LocalContext
+    context: ContextOptions  # without addresses, since this work fetches nothing
     build_dir: str
 
 

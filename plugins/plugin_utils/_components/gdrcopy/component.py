@@ -12,7 +12,7 @@ from ....module_utils._components.gdrcopy.observe import GDRCOPY_PACKAGES, Obser
 from ....module_utils._kernel.modules import SIGNING_REMEDY
 from ....module_utils._kernel.nvidia_source import choose
 from ....module_utils._receipts.records import Evidence
-from ....module_utils._runtime.changes import unit_evidence
+from ....module_utils._receipts.units import unit_evidence
 from ..._config.pins import os_packages, pins
 from ..._config.settings import SettingError, checksum
 from ..._config.versions import is_version, satisfies

@@ -7,7 +7,7 @@ from ....module_utils._base.problem import Problem
 from ....module_utils._components.gpu_clocks.boot import UNIT, program_files
 from ....module_utils._components.gpu_clocks.decide import CLOCKS, Wish, actions, findings, parse_clock
 from ....module_utils._components.gpu_clocks.observe import Observed
-from ....module_utils._runtime.changes import unit_evidence
+from ....module_utils._receipts.units import unit_evidence
 from ..._config.settings import SettingError, words
 from ..._model.component import Component
 from ..._model.node import Target

@@ -11,7 +11,7 @@ from ....module_utils._components.gpudirect.ensure import UNIT
 from ....module_utils._facts.nvidia import has_ibgda_options
 from ....module_utils._kernel.driver_options import OUR_FILE, effective, initramfs_marker, options_text
 from ....module_utils._kernel.observe import PEER_MODULES
-from ....module_utils._runtime.changes import unit_evidence
+from ....module_utils._receipts.units import unit_evidence
 from ..._model.component import Component
 from ..._model.node import Target
 from ..._model.refusals import Conflict, NotUsable

@@ -16,7 +16,7 @@ from ....module_utils._components.ssh_mesh.files import PID_FILE, RUN_FOLDER, SS
 from ....module_utils._components.ssh_mesh.logins import Login
 from ....module_utils._components.ssh_mesh.observe import Observed
 from ....module_utils._components.ssh_mesh.roster import NAME, active, is_valid
-from ....module_utils._runtime.changes import unit_evidence
+from ....module_utils._receipts.units import unit_evidence
 from ..._config.hostlist import compress
 from ..._config.pins import os_packages
 from ..._config.settings import SettingError, words
