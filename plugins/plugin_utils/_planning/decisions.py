@@ -24,14 +24,15 @@ def decide(component: Component, target: Target, plan: NodePlan, resolver: Resol
     try:
         _require(component, needs, target, plan)
         step = choose_step(component, target, resolver)
-        if step.artifact and not _is_built(component.digest(step), component.name, target, step.artifact, resolver):
+        wanted = component.digest(step)
+        if step.artifact and not _is_built(wanted, component.name, target, step.artifact, resolver):
             require_compiler(target, step.artifact)
     except Provided as provided:
         return Decision(target, "left_out", str(provided))
     except (NotUsable, Conflict, Problem) as error:
         return turn_down(component.name, target, error, plan)
     plan.findings += step.findings
-    decision = Decision(target, "current", "", step, component.digest(step), needs + step.needs)
+    decision = Decision(target, "current", "", step, wanted, needs + step.needs)
     _compare(decision, step, target.receipts.get(component.name))
     if decision.state == "pending" and target.node.applying and (obstacles := _obstacles(decision, step, plan)):
         # With force alone nothing is known to be amiss, so nothing waits.

@@ -25,10 +25,9 @@ def choose_step(component: Component, target: Target, resolver: Resolver) -> Ste
         if not held:
             raise
         return max(held, key=lambda step: _support(component, target, step, resolver))
-    wanted = component.digest(current)
-    others = any(
-        held != wanted for held in target.node.fleet_holds.get(component.name, ())
-    )  # the mesh has one for each node
+    held_digests = target.node.fleet_holds.get(component.name, ())
+    wanted = component.digest(current) if held_digests else ""
+    others = any(held != wanted for held in held_digests)  # any(), since the mesh has one for each node
     if not others and not target.settings["gpufabric_bundle"]:
         return current
     chosen = max([current, *_earlier(component, target)], key=lambda step: _support(component, target, step, resolver))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import cast
 
 from ...module_utils._build.cures import os_package
@@ -30,6 +30,16 @@ class Requirements:
     headers: Sequence[str] = ()
     libraries: Sequence[str] = ()  # as after -l
     other_sources: dict[str, str] = field(default_factory=dict)  # a file that this source never has: the remedy
+
+    def record(self) -> Requires:
+        return Requires(
+            cxx_standard=self.cxx_standard,
+            nvcc=self.nvcc,
+            torch=self.torch,
+            headers=list(self.headers),
+            libraries=list(self.libraries),
+            other_sources=self.other_sources,
+        )
 
     def packages(self, target: Target) -> list[str]:
         # A Python that has its headers may not be the distribution's.
@@ -87,7 +97,7 @@ def artifact(
         "extra_sources": {name: extra.location for name, extra in extras.items()},
         "patches": [patch["path"] for patch in applied],
         "packages": list(dict.fromkeys([*packages, *gcc_packages(target, gcc)])),
-        "requires": cast(Requires, asdict(requires)) if requires else None,
+        "requires": requires.record() if requires else None,
         "memory_per_job_mb": memory_per_job_mb,
         "disk_mb": disk_mb if commands else 500,
     }
