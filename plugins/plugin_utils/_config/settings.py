@@ -59,7 +59,7 @@ def resolve(given: Mapping[str, object]) -> Settings:
             raise SettingError(f"{name} has an address with a user or a query; every user of the node could read it")
     if re.match(r"(?!.*://).*@", str(given.get("gpufabric_proxy", ""))):
         raise SettingError("gpufabric_proxy has a user, so it must start with http:// or https://")
-    if isinstance(given.get("gpufabric_mirrors"), dict) and secrets_in(list(given["gpufabric_mirrors"])):
+    if isinstance(mirrors := given.get("gpufabric_mirrors"), dict) and secrets_in(list(mirrors)):
         raise SettingError("gpufabric_mirrors has a token in an address that it replaces; only mirrors may have one")
     tidy = {name: _tidy(_masked(value), spec[name]) for name, value in given.items()}
     result = ArgumentSpecValidator(spec).validate(tidy)

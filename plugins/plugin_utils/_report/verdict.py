@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from typing import cast
 
 from ...module_utils._base.finding import Failure, Finding, FindingRecord, has_error
 from ...module_utils._checks.peer_findings import judge_peers
@@ -12,7 +13,7 @@ from .._model.history import History
 from .._model.node import Node, Target
 from .._model.plan import Decision, NodePlan
 from .._model.refusals import Conflict
-from .._model.report import ComponentState, HostDetails
+from .._model.report import ComponentState, EntryParts, HostDetails
 from .._recipes.archs import build_archs
 
 NO_TRAFFIC = "RDMA traffic between nodes (playbooks/fabric.yml tests it)"
@@ -24,7 +25,7 @@ LOST = Finding("unreachable", "error", "the node was lost during the run", "", "
 def judge_node(plan: NodePlan, history: History, mode: str) -> tuple[list[Finding], HostDetails]:
     """mode is apply, check, verify or fabric; or early, for the report that stands until the run ends."""
     entry: HostDetails = {"components": {}, "not_tested": [], "facts": None, "archs": None, "peer_access": None}
-    entry.update(plan.entry)
+    _add(entry, plan.entry)
     findings = [*map(Finding.from_node, _unfinished(history).values()), *plan.findings]
     # The report's own plan is not one to run, so it does not look into the bundle.
     bundle_faults = (Finding(**record) for record in history.instructions["bundle_faults"])
@@ -42,6 +43,10 @@ def judge_node(plan: NodePlan, history: History, mode: str) -> tuple[list[Findin
         entry["builds"] = [name for name, tasks in supplies.items() if any(task["elected"] for task in tasks)]
         entry["facts"], entry["archs"] = node.facts, _archs(node.environment)
     return findings, entry
+
+
+def _add(entry: HostDetails, parts: EntryParts) -> None:
+    entry.update(cast(HostDetails, parts))
 
 
 def _unfinished(history: History) -> dict[str, FindingRecord]:
@@ -121,7 +126,7 @@ def _judge_probes(plan: NodePlan, node: Node, probes: Probes | Failure | None, e
             judgement = COMPONENTS[name].judge(decision.target, probes["components"][name])
             findings += judgement.findings
             entry["not_tested"] += judgement.not_tested
-            entry.update(judgement.for_report)
+            _add(entry, judgement.for_report)
     entry["not_tested"].append(NO_TRAFFIC if node.facts["rdma"]["ports"] else "RDMA: the node has no port")
     return findings
 

@@ -129,11 +129,13 @@ def _downloads(target: Target, step: Step) -> Iterator[Download]:
 
 
 def _plan_keys(target: Target, step: Step, place: Place, has_keys: bool) -> None:
-    made_for = (target.observed("ssh_mesh", Observed)["keys"] or {}).get("made_for") or {}
-    wanted = {"user": step.inputs["user"], "rotation": target.settings["ssh_mesh_rotation"] or made_for.get("rotation")}
+    keys = target.observed("ssh_mesh", Observed)["keys"]
+    made_for = keys["made_for"] if keys else None
+    rotation = target.settings["ssh_mesh_rotation"] or (made_for["rotation"] if made_for else None)
+    wanted = {"user": step.inputs["user"], "rotation": rotation}
     if has_keys and made_for == wanted:
         return
-    if has_keys and place.absent and made_for.get("user") == wanted["user"]:
+    if has_keys and place.absent and made_for and made_for["user"] == wanted["user"]:
         summary = "new mesh keys wait, because nodes outside this run would not know them"
         remedy = "Run on the whole mesh, or name the nodes that are gone in ssh_mesh_remove."
         step.findings.append(Finding("deferred", "warning", summary, place.absent[:400], remedy))
