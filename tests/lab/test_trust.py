@@ -223,5 +223,4 @@ def test_a_template_marker_in_a_fact_stays_text(lab, ansible):
 @pytest.mark.thorough
 @pytest.mark.parametrize("fleet", garbling.SETTINGS)
 def test_no_garbled_answer_harms_another_node(fleet, tmp_path):
-    kinds = garbling.GARBAGE if fleet in garbling.ANSWERS else garbling.TEXTS[:1] + garbling.OTHER_TYPES
-    assert garbling.faults(fleet, tmp_path, [(at, kind) for at in garbling.everywhere(fleet) for kind in kinds]) == []
+    assert garbling.faults(fleet, tmp_path, garbling.every_case(fleet)) == []

@@ -13,7 +13,7 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner 
 from support.records import completed
 
 SITE = "/opt/env/lib/python3.12/site-packages"
-SEEN = {
+HEALTHY = {
     "prefix_untrusted": None,
     "receipts": {},
     "artifacts": [],
@@ -100,7 +100,7 @@ SEEN = {
 
 def observation(facts=None, seen=None, **settings):
     """facts maps dotted names to the values that differ from a healthy H100 node's; kernel.* and COMPONENT.* too."""
-    answer = copy.deepcopy(SEEN)
+    answer = copy.deepcopy(HEALTHY)
     for name, value in (seen or {}).items():
         (answer["components"] if name in COMPONENTS else answer)[name] = value
     for name, value in (facts or {}).items():
@@ -142,7 +142,7 @@ def probed(peers=None, **components):
 
 
 def gpus(*archs):
-    return [{**SEEN["facts"]["gpus"][0], "index": index, "arch": arch} for index, arch in enumerate(archs)]
+    return [{**HEALTHY["facts"]["gpus"][0], "index": index, "arch": arch} for index, arch in enumerate(archs)]
 
 
 def plan(facts=None, seen=None, **settings):

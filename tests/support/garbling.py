@@ -3,22 +3,31 @@
 garbling.json has the answers of two lab nodes, shortened, with more components filled in.
 """
 
+import copy
 import json
 import traceback
 from functools import cache, reduce
 from operator import getitem
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest import mock
 from xml.etree import ElementTree
 
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import garbled
-from ansible_collections.gpufabric.stack.plugins.module_utils._observation.records import Observation
+from ansible_collections.gpufabric.stack.plugins.module_utils._observation.records import Observation, TargetObservation
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._actions.answers import read_answer
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import resolve
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.component import Inquiry
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.history import History
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.validation import Malformed
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.reboots import due_for_reboot
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.rollout import staged_nodes
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.arrival import (
+    observe_request,
+    read_observation,
+    read_probes,
+)
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import instructions_for
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report, statistics
@@ -27,7 +36,7 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.outputs.re
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize, summarize_plans
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.documents import Documents
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
-from support.fleet import SEEN, inspection, received_probes
+from support.fleet import SITE
 from support.records import completed
 from support.reports import LOST_GPU, TIME
 
@@ -35,8 +44,12 @@ MARK = "zqzq"
 TEXTS = [f"{{{{ {MARK} }}}}", f"a\n{MARK} b\n", f"../../{MARK}", f"/{MARK}", f"--{MARK}", f"\ud800\x00\x1b{MARK}"]
 NUMBERS = [-1, 0, 0.5, 1 << 63, 10**400, float("inf"), float("nan")]
 OTHER_TYPES = [None, [MARK], {MARK: MARK}]
-GARBAGE = [*TEXTS, *NUMBERS, *OTHER_TYPES, True, "", "9" * 5000, [], {}, [[MARK]], {MARK: {MARK: [1]}}]
-BAD, GOOD = "gpu01", ("gpu02", "gpu03")  # the bad one is first in line for every duty
+MISPLACED = ["0", "sm_90", "gfx942", "cuda", "rocm", "none", "failed"]  # these pass for a version, an arch or a choice
+ABSENT = ...
+GARBAGE = [*TEXTS, *NUMBERS, *OTHER_TYPES, ABSENT, True, False, "", "9" * 5000, [], {}, [[MARK]]]
+GARBAGE += [{MARK: {MARK: [1]}}]
+OUR_BUGS = ("internal_error", "check_crashed")
+BAD, GOOD = "gpu01", ("gpu02", "gpu03")  # the bad one is first in line for every build
 ANSWERS = json.loads(Path(__file__).with_suffix(".json").read_text())
 EXTRAS = {"extras_pip": ["wheel"], "gpufabric_python": "/opt/env/bin/python"}
 CUDA = {**EXTRAS, "gpufabric_components": "auto,pplx,gdrcopy"}
@@ -44,6 +57,8 @@ SETTINGS = {
     "cuda": CUDA,
     "rocm": {**EXTRAS, "sglang_rocm_checkout": "/src/sglang", "aiter_warmup": True, "aiter_replace": True},
     "troubled": CUDA,  # the bad one has faults, so that their fields are there to garble
+    "equipped": CUDA,  # the bad one has each record that may be null or empty
+    "container": {**CUDA, "gpufabric_container": "jobs"},
     "builders": CUDA,  # the good nodes also build for others
     "shared": CUDA,  # all have one environment, so the bad one may hold the others up
 }
@@ -55,22 +70,79 @@ def settings(fleet):
 
 
 @cache
+def request(fleet):
+    with TemporaryDirectory() as folder:
+        return observe_request(Inquiry(settings(fleet), [BAD], Documents(Path(folder))))
+
+
+def add_faults(answers):
+    observed, probes = answers["observe"], answers["verify"]
+    observed["facts"].update(LOST_GPU, busy={"state": True, "reasons": ["a job"]})
+    observed["facts"]["driver"]["error"] = {"kind": "mismatch", "message": "580 and 570"}
+    observed["waiting"], observed["receipts"]["job_env"]["broken"] = {"deepep": 1}, "env.sh is missing"
+    observed["components"]["extras"] = {"items": {}, "error": "unreadable"}
+    probes["peers"]["pairs"][0].update(status="dropped", gb_per_s=None, detail="no data arrived")
+    probes["components"]["ssh_mesh"] = {GOOD[0]: {"error": "refused", "port": 22345}}
+
+
+def add_equipment(answers):
+    observed, probes, facts = answers["observe"], answers["verify"], answers["observe"]["facts"]
+    linked = {"path": f"{SITE}/nvidia/nvshmem/lib", "version": "3.4.5"}
+    extension = {"extension": f"{SITE}/deep_ep_cpp.so", "cubins": [90], "ptx": [90], "interface": ["Buffer"]}
+    facts["python"]["deepep"] = {**extension, "links_nvshmem": True, "nvshmem": linked}
+    for name, version in {"vllm": "0.11.0", "sglang": "0.5.4", "deep-ep": "1.2.1"}.items():
+        facts["python"]["packages"][name] = {"version": version, "location": SITE, "requires": {"torch": ">=2"}}
+    facts["toolkit"]["compat"] = "/usr/local/cuda/compat"
+    for port in facts["rdma"]["ports"]:
+        port.update(link_layer="Ethernet", gpu_distances=["PXB", "PXB"], device_file=True, firmware="28.43.1014")
+    facts["gpu_health"]["pcie"]["acs"] = [{"pci": "0000:17:00.0", "control": 29}]
+    facts["gpu_health"].update(
+        fabric_manager={"running": True, "version": "580.178.04", "lacks": ["/opt/nvidia/nvlsm/sbin/nvlsm"]},
+        imex={"running": True, "nodes": ["192.0.2.1"], "major": 234, "channels": [{"name": "channel0", "major": 234}]},
+        docker={"systemd_scopes": 1},
+    )
+    gids = {"mlx5_0:1": {"address": "192.0.2.1", "type": "RoCE v1"}}
+    facts["host_health"].update(
+        memory_peers=["nv_mem"],
+        missing_providers={"mlx5_core": "/etc/libibverbs.d/mlx5.driver"},
+        small_memlock={"path": "/proc/7/limits", "bytes": 65536, "ignored": "/etc/security/limits.conf"},
+        variables={
+            "NCCL_IB_GID_INDEX": {"source": "/etc/nccl.conf", "value": "3", "gids": gids},
+            "NCCL_IB_HCA": {"source": "/etc/nccl.conf", "value": "mlx5_0:1"},
+        },
+    )
+    option = {"source": "/etc/modprobe.d/a.conf", "name": "NVreg_RegistryDwords", "value": "A=1"}
+    observed["kernel"].update(loaded=["gdrdrv"], peer_modules=["nvidia_peermem"], driver_options=[option])
+    observed["receipts"]["rdma"].update(undone={"digest": "e" * 64, "version": "distro"}, inputs={"stack": "distro"})
+    observed.update(cxx="/usr/bin/g++-12", too_old=["numpy 1.0"])
+    observed["components"]["job_env"].update(slurmd_memlock="65536", prolog_with_pyxis="/etc/slurm/prolog")
+    probes["peers"].update(
+        compat={"folder": "/usr/local/cuda/compat", "driver_version": "12.8", "used": True, "detail": None},
+        unreachable=[{"index": 2, "message": "GPU is lost"}],
+    )
+    probes["components"]["rdma"]["devices"] = {"mlx5_0": "Permission denied"}
+
+
+@cache
 def answers_text(fleet, name):
-    answers = json.loads(json.dumps(ANSWERS.get(fleet, ANSWERS["cuda"])))
-    seen = answers["observe"] = {**SEEN, **answers["observe"]}
-    seen["facts"]["os"]["hostname"], seen["components"]["ssh_mesh"]["address"] = name, f"192.0.2.{int(name[3:])}"
+    answers = copy.deepcopy(ANSWERS.get(fleet, ANSWERS["cuda"]))
+    observed, parts = answers["observe"], answers["observe"]["components"]
+    observed["facts"]["os"]["hostname"], parts["ssh_mesh"]["address"] = name, f"192.0.2.{int(name[3:])}"
     if fleet == "shared":
-        seen["facts"]["python"]["shared"] = "nfs:/env"
-        seen["environment_users"] = dict.fromkeys((BAD, *GOOD), "9.0\n")
+        observed["facts"]["python"]["shared"] = "nfs:/env"
+        observed["environment_users"] = dict.fromkeys((BAD, *GOOD), "9.0\n")
     if fleet == "troubled" and name == BAD:
-        seen["facts"].update(LOST_GPU, busy={"state": True, "reasons": ["a job"]})
-        seen["facts"]["driver"]["error"] = {"kind": "mismatch", "message": "580 and 570"}
-        seen["waiting"], seen["receipts"]["job_env"]["broken"] = {"deepep": 1}, "env.sh is missing"
-        seen["components"]["extras"] = {"items": {}, "error": "unreadable"}
-        answers["verify"]["peers"]["pairs"][0].update(status="dropped", gb_per_s=None, detail="no data arrived")
-        answers["verify"]["components"]["ssh_mesh"] = {GOOD[0]: {"error": "refused", "port": 22345}}
-    seen["components"] = {name: completed(COMPONENTS[name].observes, part) for name, part in seen["components"].items()}
-    return json.dumps({**answers, "observe": completed(Observation, seen)})
+        add_faults(answers)
+    if fleet == "equipped" and name == BAD:
+        add_equipment(answers)
+    for component in (*parts, *request(fleet)["components"], *request(fleet)["target"]["components"]):
+        parts[component] = completed(COMPONENTS[component].observes, parts.get(component))
+    if fleet == "container":
+        observed["container"] = {
+            **{key: observed[key] for key in TargetObservation.__annotations__ if key in observed},
+            "id": "c" * 64,
+        }
+    return json.dumps({**answers, "observe": completed(Observation, observed)})
 
 
 def places(value, path=()):
@@ -81,70 +153,112 @@ def places(value, path=()):
         yield from places(child, (*path, key))
 
 
-def received(answer):
+def received(read, answer):
     try:
-        return {"answer": read_answer(json.dumps(answer))}
-    except (TypeError, ValueError) as error:
-        return {"finding": garbled(error).record()}
+        return read(read_answer(json.dumps(answer)))
+    except Malformed as fault:
+        return {"finding": garbled(fault).record()}
+
+
+def arrive(fleet, name, place=(), garbage=None):
+    """What the controller keeps of a node's two answers."""
+    answers = json.loads(answers_text(fleet, name))
+    if place and garbage is ABSENT:
+        del reduce(getitem, place[:-1], answers)[place[-1]]
+    elif place:
+        reduce(getitem, place[:-1], answers)[place[-1]] = garbage
+    builder = "also" if fleet == "builders" and name != BAD else None
+
+    def inspect(answer):
+        return {
+            "settings": settings(fleet),
+            "observation": read_observation(answer, request(fleet)),
+            "builder": builder,
+        }
+
+    return received(inspect, answers.get("observe")), received(read_probes, answers.get("verify"))
 
 
 def run(fleet, folder, place=(), garbage=None):
-    """What the controller does in a run. Returns the orders and the report."""
+    """What the controller does in a run. Returns the instructions and the report."""
     observations, probed = {}, {}
     for name in (BAD, *GOOD):
-        answers = json.loads(answers_text(fleet, name))
-        if name == BAD and place:
-            reduce(getitem, place[:-1], answers)[place[-1]] = garbage
-        reply, probed[name] = received(answers["observe"]), received(answers["verify"])
-        probed[name] = received_probes(probed[name]["answer"]) if "answer" in probed[name] else probed[name]
-        builder = "also" if fleet == "builders" and name != BAD else None
-        observations[name] = inspection(settings(fleet), reply["answer"], builder) if "answer" in reply else reply
+        observations[name], probed[name] = arrive(fleet, name, place if name == BAD else (), garbage)
     resolver = Resolver(documents=Documents(folder))
     plans = plan_fleet(observations, resolver=resolver)
-    orders = json.loads(json.dumps({name: instructions_for(plan, resolver) for name, plan in plans.items()}))
+    instructions = json.loads(json.dumps({name: instructions_for(plan, resolver) for name, plan in plans.items()}))
     assert resolver.known == {}
     assert {*staged_nodes(plans), *due_for_reboot(plans, asked=False)} <= set(plans)
-    records = {name: History(orders[name], probes=probed[name]) for name in plans}
+    records = {name: History(instructions[name], probes=probed[name]) for name in plans}
     report = json.loads(json.dumps(build_report(plans, records, "check", TIME), allow_nan=False))
     assert "\x1b" not in "".join(summarize_plans(plans))
-    return orders, report
+    return instructions, report
 
 
-def own_steps(orders):
-    """The mesh and the duties depend on who else can take part."""
-    return {name: step for name, step in orders["steps"].items() if name != "ssh_mesh"}
+def own_steps(instructions):
+    """The mesh depends on who else can take part."""
+    return {name: step for name, step in instructions["steps"].items() if name != "ssh_mesh"}
+
+
+def findings_in(report):
+    return [found for host in report["hosts"].values() for kind in ("findings", "hidden") for found in host[kind]]
 
 
 def try_one(fleet, folder, healthy, place, garbage):
-    orders, report = run(fleet, folder, place, garbage)
+    instructions, report = run(fleet, folder, place, garbage)
+    bugs = [found for found in findings_in(report) if found["id"] in OUR_BUGS]
+    assert not bugs, bugs[0]["evidence"]
     report["changes"] = compare(healthy[1], report)
     assert "\x1b" not in "".join(summarize(report)).encode().decode()
     outputs = {name: render(report).encode() for name, render in RENDERERS.items()}
     ElementTree.fromstring(outputs["junit"])
     assert MARK not in json.dumps(statistics(report))
     for name in GOOD:
-        assert MARK not in json.dumps(orders[name])
+        assert MARK not in json.dumps(instructions[name])
         if fleet != "shared":
             assert report["hosts"][name]["status"] == healthy[1]["hosts"][name]["status"]
-            assert own_steps(orders[name]) == own_steps(healthy[0][name])
+            assert own_steps(instructions[name]) == own_steps(healthy[0][name])
 
 
 def everywhere(fleet):
     return list(places(json.loads(answers_text(fleet, BAD))))
 
 
+def is_refused(fleet, place, garbage):
+    return any("finding" in answer for answer in arrive(fleet, BAD, place, garbage))
+
+
+def every_case(fleet):
+    """Each garbage at each place. Where a fleet only repeats a place of the cuda fleet, a few kinds will do."""
+    repeated = set() if fleet in ANSWERS else set(everywhere("cuda"))
+    for place in everywhere(fleet):
+        if fleet == "container" and place[:2] != ("observe", "container"):
+            continue
+        if place in repeated or fleet == "container":
+            yield from ((place, garbage) for garbage in (TEXTS[0], None, ABSENT, [], {}))
+        else:
+            kinds = GARBAGE + MISPLACED if is_refused(fleet, place, MARK) else GARBAGE
+            yield from ((place, garbage) for garbage in kinds)
+
+
 def faults(fleet, folder, cases):
     """What went wrong, a line for each place and cause. A case is a place and its garbage."""
-    healthy, found = run(fleet, folder), {}
+    healthy, found, refused = run(fleet, folder), {}, set()
+    assert not {"garbled_answer", *OUR_BUGS} & {finding["id"] for finding in findings_in(healthy[1])}
     no_programs = mock.patch("subprocess.Popen", side_effect=AssertionError("the controller ran a program"))
     with no_programs, mock.patch.object(Path, "open", autospec=True, side_effect=Path.open) as opened:
         for place, garbage in cases:
             try:
+                if is_refused(fleet, place, garbage):
+                    # All that goes further of a refused answer is the refusal, so one for each garbage will do.
+                    if (place[0], repr(garbage)) in refused:
+                        continue
+                    refused.add((place[0], repr(garbage)))
                 try_one(fleet, folder, healthy, place, garbage)
                 assert not [call for call in opened.call_args_list if MARK in str(call.args[0])]
             except Exception as error:
                 origin = traceback.extract_tb(error.__traceback__)[-1]
                 where = f"{Path(origin.filename).name}:{origin.lineno} {'.'.join(map(str, place))}"
-                found.setdefault(where, f"{where} = {garbage!a:.30}: {error!a:.90}")
+                found.setdefault(where, f"{where} = {garbage!a:.30}: {error!a:.160}")
             opened.reset_mock()
     return [*found.values(), *(f"the roster {path.name}" for path in folder.iterdir() if MARK in path.read_text())]
