@@ -59,6 +59,7 @@ SETTINGS = {
     "troubled": CUDA,  # the bad one has faults, so that their fields are there to garble
     "equipped": CUDA,  # the bad one has each record that may be null or empty
     "container": {**CUDA, "gpufabric_container": "jobs"},
+    "new": {"gpufabric_components": "auto,pplx"},  # no node has a Python environment yet
     "builders": CUDA,  # the good nodes also build for others
     "shared": CUDA,  # all have one environment, so the bad one may hold the others up
 }
@@ -131,6 +132,8 @@ def answers_text(fleet, name):
     if fleet == "shared":
         observed["facts"]["python"]["shared"] = "nfs:/env"
         observed["environment_users"] = dict.fromkeys((BAD, *GOOD), "9.0\n")
+    if fleet == "new":
+        observed["facts"]["python"] = None
     if fleet == "troubled" and name == BAD:
         add_faults(answers)
     if fleet == "equipped" and name == BAD:

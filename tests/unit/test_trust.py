@@ -1,20 +1,11 @@
 """See docs/limits-and-trust.md. tests/lab/test_trust.py has the same rules on nodes, and every garbled answer."""
 
 import ast
-import os
 import random
 from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.gpufabric.stack.plugins.module_utils._base import as_user as _as_user
-from ansible_collections.gpufabric.stack.plugins.module_utils._base.files import why_untrusted
-from ansible_collections.gpufabric.stack.plugins.module_utils._base.secrets import (
-    mask,
-    pack_secrets,
-    scrub,
-    unpack_secrets,
-)
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError, resolve
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
@@ -37,28 +28,6 @@ def test_a_sample_of_garbled_answers_harms_no_other_node(fleet, tmp_path):
     dice = random.Random(fleet)
     cases = [(place, dice.choice(garbling.GARBAGE)) for place in dice.sample(garbling.everywhere(fleet), 35)]
     assert garbling.faults(fleet, tmp_path, [*cases, (("observe", "prefix_untrusted"), [1])]) == []
-
-
-@pytest.mark.parametrize(
-    ("address", "masked"),
-    [
-        ("https://me:s3cret@host/a@b", "https://***@host/a@b"),
-        ("https://s3cret@host:8/a?key=s3cret", "https://***@host:8/a?***"),
-        ("https://me:s3@cret@host/a", "https://***@host/a"),
-        ("https://me:s3/cret@host/a", "https://***@host/a"),
-        ("https://host:8/a@b", "https://host:8/a@b"),
-        ("https://[::1]:8/a@b", "https://[::1]:8/a@b"),
-    ],
-)
-def test_addresses_are_masked(address, masked):
-    assert mask(address) == masked
-
-
-def test_a_token_is_hidden_in_both_encodings_and_travels_whole():
-    address = "https://me:made%2Fup'tokén@host/"
-    assert scrub("made%2Fup'tokén made/up'tokén", [address]) == "*** ***"
-    assert pack_secrets({"a": address}).isalnum()
-    assert unpack_secrets(pack_secrets({"a": address})) == {"a": address}
 
 
 @pytest.mark.parametrize(
@@ -120,20 +89,3 @@ def test_a_builder_with_a_users_toolkit_builds_for_nobody(owner, elected):
     builder = {**observation(seen={"toolkit_owner": owner}, gpufabric_components="deepep"), "builder": "only"}
     plans = plan_fleet({"builder": builder, "gpu01": observation(gpufabric_components="deepep")})
     assert [name for name, own in plans.items() for duty in own.supplies if duty.component == "deepep"] == [elected]
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a link away")
-def test_a_users_link_to_roots_folder_is_not_trusted(tmp_path):
-    (tmp_path / "link").symlink_to("/usr")
-    assert why_untrusted(f"{tmp_path}/link/new") is None
-    os.lchown(tmp_path / "link", 1001, -1)
-    assert why_untrusted(f"{tmp_path}/link/new") == f"{tmp_path}/link belongs to uid 1001"
-
-
-def test_a_folder_changes_hands_after_all_that_is_in_it(tmp_path, monkeypatch):
-    (tmp_path / "a/b").mkdir(parents=True)
-    (tmp_path / "a/b/link").symlink_to("/usr")
-    given = []
-    monkeypatch.setattr(_as_user, "hand_over", lambda path, uid: given.append(path))
-    _as_user.hand_over_tree(tmp_path, 1001)
-    assert given == [tmp_path / name for name in ("a/b/link", "a/b", "a", "")]

@@ -21,7 +21,7 @@ def rails(all_ports: Iterable[Port]) -> list[Port]:
             kinds[port["rate_gbps"] or 0, port["link_layer"] == "InfiniBand"].append(port)
 
     def bandwidth(kind: tuple[float, bool]) -> float:
-        return kind[0] * len({port.get("nearest_gpu") for port in kinds[kind]})
+        return kind[0] * len({port["nearest_gpu"] for port in kinds[kind]})
 
     return kinds[max(kinds, key=lambda kind: (bandwidth(kind), kind))] if kinds else []
 
@@ -29,8 +29,9 @@ def rails(all_ports: Iterable[Port]) -> list[Port]:
 def contested(ports: list[Port], gpus: list[Gpu]) -> dict[tuple[str, ...], list[int]]:
     """Each set of ports that several GPUs all have equally near, and those GPUs."""
     nearest = defaultdict(list)
+    rows = {port_name(port): port["gpu_distances"] or [] for port in ports}
     for place, gpu in enumerate(gpus):
-        known = {port_name(port): row[place] for port in ports if (row := port.get("gpu_distances"))}
+        known = {name: row[place] for name, row in rows.items() if place < len(row)}
         if best := next((distance for distance in DISTANCES if distance in known.values()), None):
             nearest[tuple(name for name in known if known[name] == best)].append(gpu["index"])
     return {names: rivals for names, rivals in nearest.items() if len(names) > 1 and len(rivals) > 1}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypedDict, final
 
 from .._base.finding import Failure
+from .._base.formats import AbsolutePath, Version
 from .._base.owner import Owner
 from .._facts.records import Busy, Facts
 from .._kernel.records import KernelState
@@ -31,8 +32,8 @@ class ReceiptState(_ReceiptExtras):
 
 
 class BasePython(TypedDict):
-    executable: str
-    version: str
+    executable: AbsolutePath
+    version: Version
 
 
 class _SourceContent(TypedDict, total=False):

@@ -29,7 +29,7 @@ def satisfies(version: str, specifier: str) -> bool:
 
 
 def is_version(text: str) -> bool:
-    return is_specifier(f">={text}") and "," not in text
+    return len(text) < 500 and is_specifier(f">={text}") and "," not in text
 
 
 def is_specifier(text: str) -> bool:

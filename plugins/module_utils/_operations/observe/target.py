@@ -47,7 +47,7 @@ def observe_target(prefix: str, timeout: int, request: TargetRequest) -> TargetO
     place = Place(prefix, facts, timeout)
     return {
         "facts": facts,
-        "base_python": {"executable": os.path.realpath(sys.executable), "version": platform.python_version()},
+        "base_python": {"executable": os.path.realpath(sys.executable), "version": _base_version()},
         "cxx": _default_cxx(facts["python"]),
         "environment_users": _environment_users(facts["python"], timeout),
         "too_old": _too_old(facts["python"], timeout),
@@ -57,6 +57,11 @@ def observe_target(prefix: str, timeout: int, request: TargetRequest) -> TargetO
         "receipts": {} if untrusted else read_receipts(prefix),
         "components": {name: OBSERVERS[name](place, **asked) for name, asked in request.get("components", {}).items()},
     }
+
+
+def _base_version() -> str:
+    """A Python that was built between two releases calls itself 3.12.3+."""
+    return platform.python_version().rstrip("+")
 
 
 def _default_cxx(python: Python | None) -> str | None:
