@@ -24,6 +24,10 @@ class FileDescription(TypedDict, total=False):
     sha256: str
 
 
+def is_description(stored: object) -> bool:
+    return isinstance(stored, dict) and ("link" in stored or {"size", "mtime", "sha256"} <= stored.keys())
+
+
 def describe(path: Path) -> FileDescription:
     status = path.lstat()
     if stat.S_ISLNK(status.st_mode):
@@ -52,10 +56,10 @@ def difference(path: Path, expected: FileDescription) -> str | None:
 
 def damage(release: Path) -> str | None:
     """The first thing wrong with a release, or None when it is whole."""
-    manifest = read_json(release / MANIFEST)
-    if manifest is None or not isinstance(manifest.get("files"), dict):
+    files = (read_json(release / MANIFEST) or {}).get("files")
+    if not isinstance(files, dict) or not all(map(is_description, files.values())):
         return f"{release / MANIFEST} is missing or damaged"
-    return next(filter(None, (difference(release / name, entry) for name, entry in manifest["files"].items())), None)
+    return next(filter(None, (difference(release / name, entry) for name, entry in files.items())), None)
 
 
 @contextlib.contextmanager

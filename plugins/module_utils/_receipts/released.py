@@ -39,7 +39,8 @@ def built_for(prefix: str, component: str, receipt: Generation) -> BuiltFor | No
     """From the inputs of its build. None when those are gone."""
     name = artifact(component, receipt)
     record = local_store(prefix).record(name) if name else None
-    platform = (record or {}).get("inputs", {}).get("platform") or {}
+    inputs = record.get("inputs") if record else None
+    platform = (inputs.get("platform") if isinstance(inputs, dict) else None) or {}
     if not platform and component in _MAY_LINK:
         return None
     return {"torch": (platform.get("python") or [None, None])[1], "nvshmem_path": platform.get("nvshmem")}

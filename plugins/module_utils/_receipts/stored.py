@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Callable, Mapping, cast
 
 from .._base.files import read_json
+from .._base.release import is_description
 from .records import Receipt
 
 _Test = Callable[[object], bool]
@@ -50,14 +51,10 @@ def _with(tests: Mapping[str, _Test]) -> _Test:
     return lambda value: isinstance(value, dict) and all(tests[key](value[key]) for key in tests if key in value)
 
 
-def _is_description(value: object) -> bool:
-    return value is None or (isinstance(value, dict) and ("link" in value or {"size", "mtime", "sha256"} <= set(value)))
-
-
 _TEXT, _TEXT_OR_NULL = _is(str), _is(str, type(None))
 _EVIDENCE = {
     "uid": _is(int, type(None)),
-    "files": _dict_of(_is_description),
+    "files": _dict_of(lambda value: value is None or is_description(value)),
     **dict.fromkeys(("packages", "releases", "paths", "modules", "dkms"), _list_of(_TEXT)),
     **dict.fromkeys(("texts", "links", "daemons"), _dict_of(_TEXT)),
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from pathlib import Path
-from typing import Callable, Literal, TypedDict
+from typing import Callable
 
 from .._base.as_user import as_user
 from .._base.files import locked, remove
@@ -15,16 +15,9 @@ from .._base.problem import Problem
 from .._runtime.changes import Changes
 from .._runtime.context import Context
 from .._runtime.records import Diff
+from .records import ComponentOutcome, State
 
 SCRATCH = (".stage", ".replaced", ".current.new", ".previous.new", ".lock")
-State = Literal["current", "applied", "pending", "deferred", "left_out", "refused", "failed"]
-
-
-class ComponentOutcome(TypedDict):
-    state: State
-    version: str | None  # that a rollback goes to
-    installed: str | None
-    reason: str
 
 
 class Outcome(Changes):

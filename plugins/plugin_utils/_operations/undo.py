@@ -145,8 +145,8 @@ def _add_place(result: Result, place: PlaceAnswer) -> None:
         result.findings.append(Finding("kept", "info", "some things are kept", kept, "Remove them if you wish."))
     result.diff += (  # only these keys, since Ansible acts on others
         Diff(
-            before_header=one["before_header"],
-            after_header=one["after_header"],
+            before_header=one.get("before_header", ""),
+            after_header=one.get("after_header", ""),
             before=one["before"],
             after=one["after"],
         )

@@ -8,7 +8,7 @@ from ..._base.finding import FindingRecord
 from ..._facts.records import Busy
 from ..._receipts.records import Kind
 from ..._runtime.records import ContextOptions, Diff
-from ..._undo.outcome import ComponentOutcome
+from ..._undo.records import ComponentOutcome
 
 
 class _Preview(TypedDict, total=False):

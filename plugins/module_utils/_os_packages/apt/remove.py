@@ -22,6 +22,7 @@ _FOR_DKMS = re.compile(r"dkms$|build-essential$|linux-(headers|kbuild)-")
 
 def plan_removal(ours: set[str], in_use: set[str]) -> RemovalPlan:
     known = read_status(read_text(DATABASE / "status") or "")
+    # gdrdrv is the one module that gpufabric itself gives to DKMS.
     has_driver = any(path.is_dir() and path.name != "gdrdrv" for path in Path("/var/lib/dkms").glob("*"))
     staying = why_staying(known, ours, in_use, has_driver)
     going = sorted(ours.intersection(known) - set(staying))

@@ -48,3 +48,10 @@ def test_a_receipt_of_another_form_is_damaged(tmp_path, damage):
 def test_a_receipt_holds_without_an_optional_part_that_is_malformed(tmp_path, key):
     assert written(tmp_path, **{key: [1]})["broken"] is None
     assert key not in stored_receipts(str(tmp_path))["thing"]
+
+
+def test_a_release_whose_manifest_has_another_form_is_broken(tmp_path):
+    (tmp_path / "lib").touch()
+    (tmp_path / _release.MANIFEST).write_text('{"files": {"lib": {}}}')
+    broken = written(tmp_path, evidence={"releases": [str(tmp_path)]})["broken"]
+    assert broken == f"{tmp_path / _release.MANIFEST} is missing or damaged"
