@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict
-from typing import Any
 
 from ...module_utils._base.finding import Finding, has_error
 from ...module_utils._base.problem import Problem, explained_os_errors
 from ...plugin_utils._actions.base import FleetAction, displayable
 from ...plugin_utils._components.registry import COMPONENTS
 from ...plugin_utils._config.settings import SettingError, resolve
+from ...plugin_utils._model.gathering import ComponentWork, Gathering, Need, NoGathering
+from ...plugin_utils._model.node import Node
 from ...plugin_utils._model.plan import NodePlan
 from ...plugin_utils._planning import bundle_making as making
 from ...plugin_utils._planning.instructions import artifact_task, context_settings, instructions_for
@@ -81,10 +81,11 @@ class ActionModule(FleetAction):
             ):
                 summary = f"its builds need {', '.join(sorted(waiting))}, which could not be set up"
                 findings.append(Finding("not_converged", "error", summary, "", "Use a node that is idle."))
-            gathering = {"findings": [finding.record() for finding in findings], "folder": self.folder}
-            if not has_error(findings):
-                gathering.update(_work(plan, bare[name], taken, self.lookups))
-            state.write("gathering", gathering)
+            verdict = NoGathering(findings=[finding.record() for finding in findings], folder=self.folder)
+            if plan.node and not has_error(findings):
+                state.write("gathering", _gathering(verdict, plan.node, bare[name].node, taken, self.lookups))
+            else:
+                state.write("gathering", verdict)
         return {}
 
     def _seal(self) -> Mapping[str, object]:
@@ -109,23 +110,24 @@ class ActionModule(FleetAction):
         return {**outcome, "ok": outcome["ok"] and not manifest["unfinished"]}
 
 
-def _work(plan: NodePlan, bare: NodePlan, taken: set[str], resolver: Resolver) -> Mapping[str, object]:
-    node = plan.node
-    if node is None:
-        return {}
-    components: dict[str, dict[str, Any]] = defaultdict(lambda: {"artifact": None, "needs": []})
+def _gathering(verdict: NoGathering, node: Node, bare: Node | None, taken: set[str], resolver: Resolver) -> Gathering:
+    """bare is the same node before its environment was made."""
+    components: dict[str, ComponentWork] = defaultdict(lambda: {"artifact": None, "needs": []})
     for name, artifact in making.artifacts_to_get(node, resolver).items():
         if artifact.name not in taken:
             taken.add(artifact.name)
-            order = artifact_task(node.targets[COMPONENTS[name].scope], artifact, resolver)
-            components[name].update(artifact=order, label=f"{name} {node.steps[name].version}")
-    for name, need in (*making.all_downloads(node), *(making.all_downloads(bare.node) if bare.node else ())):
+            task = artifact_task(node.targets[COMPONENTS[name].scope], artifact, resolver)
+            components[name].update({"artifact": task, "label": f"{name} {node.steps[name].version}"})
+    for name, need in (*making.all_downloads(node), *(making.all_downloads(bare) if bare else ())):
         if need.name not in taken and making.lacks(resolver, need.name):
             taken.add(need.name)
-            components[name]["needs"].append(asdict(need))
-    early = bare.node.steps if bare.node else {}
+            components[name]["needs"].append(
+                Need(name=need.name, request=need.request, label=need.label, optional=need.optional)
+            )
+    early = bare.steps if bare else {}
     pairs = [(step.artifact, node.steps[name].artifact) for name, step in early.items() if name in node.steps]
     return {
+        **verdict,
         **context_settings(node.settings),
         "components": {name: components[name] for name in (*node.steps, *early) if name in components},
         "commits": making.commits(node),

@@ -7,6 +7,9 @@ from pathlib import Path
 FOLDER = "_gpufabric"
 ITEM_RECORD = "record.json"  # in the folder of a component that installs item by item, and so has no release
 
+# Builds for the GPU platform, which nothing that gpufabric installs may replace.
+TORCH_PACKAGES = ("torch", "triton", "pytorch-triton", "pytorch-triton-rocm", "triton-rocm")
+
 
 class Layout:
     def __init__(self, site_packages: str, component: str, name: str, editable: bool = False) -> None:

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils._base.secrets import mask
 from ...module_utils._runtime.context import CONTEXT_OPTIONS
+from ...module_utils._runtime.records import ContextOptions
 
 # Every setting by name. The argument specs give the types, and resolve() checks them.
 Settings = dict[str, Any]
@@ -104,8 +105,8 @@ def plain_version(setting: str, value: str | None) -> str | None:
     return value.lstrip("vV") if value else None
 
 
-def context_options(settings: Settings) -> dict[str, object]:
-    return {name: settings[f"gpufabric_{name}"] for name in CONTEXT_OPTIONS if name != "secrets"}
+def context_options(settings: Settings) -> ContextOptions:
+    return cast(ContextOptions, {name: settings[f"gpufabric_{name}"] for name in CONTEXT_OPTIONS if name != "secrets"})
 
 
 def words(value: Any) -> list[str]:

@@ -10,6 +10,7 @@ from ...module_utils._operations.bundle.records import Delivery
 from ...module_utils._operations.undo.records import PruneRequest
 from ...module_utils._python.records import Interpreter
 from ...module_utils._receipts.records import Evidence, Provenance
+from ...module_utils._runtime.records import ContextOptions
 from .artifact_task import ArtifactTask, SupplyTask
 
 
@@ -41,7 +42,7 @@ class ProbeRequest(TypedDict):
 
 
 class ContextSettings(TypedDict):
-    context: Mapping[str, object]  # for every module that changes the node, with tokens masked
+    context: ContextOptions  # for every module that changes the node, with tokens masked
     has_secrets: bool
 
 

@@ -151,6 +151,3 @@ def _record(record: Any) -> _Check:
                 raise
 
     return check
-
-
-GARBLED = (KeyError, TypeError, ValueError, AttributeError, IndexError)

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ...module_utils._components.extras.packages import PROTECTED
 from ...module_utils._facts.records import Python
 from ...module_utils._operations.bundle.records import WheelsOptions
-from ...module_utils._python.layout import FOLDER, Layout
+from ...module_utils._python.layout import FOLDER, TORCH_PACKAGES, Layout
 from ...module_utils._python.records import Dependencies, Environment, Package
 from ...module_utils._receipts.records import Evidence
 from .._config.versions import major
@@ -147,7 +146,9 @@ def _downloads(target: Target, built: Artifact, package: Package, release: str) 
             [[built.inputs["source"], built.inputs["patches"]], wanted],
             f"the dependencies of {package['component']}",
         )
-        options = WheelsOptions(artifact=built.name, dependencies=wanted, env=wanted["env"], excludes=list(PROTECTED))
+        options = WheelsOptions(
+            artifact=built.name, dependencies=wanted, env=wanted["env"], excludes=list(TORCH_PACKAGES)
+        )
         wheels.append(wheels_download(target, target.python, wanted["also"], options, of, label))
     yield from (replace(one, unless={} if package["reinstall"] else {"release": release}) for one in wheels)
 

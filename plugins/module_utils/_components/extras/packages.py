@@ -10,7 +10,7 @@ from ..._base.as_user import as_user
 from ..._base.problem import Problem
 from ..._python.floors import Floor, Packages
 from ..._python.installed import installed_packages
-from ..._python.layout import FOLDER
+from ..._python.layout import FOLDER, TORCH_PACKAGES
 from ..._python.list_probe import Installed
 from ..._python.records import Environment
 from ..._runtime.context import Context
@@ -19,7 +19,6 @@ from .items import PackageItem
 from .places import checkout
 from .records import Entry
 
-PROTECTED = ("torch", "triton", "pytorch-triton", "pytorch-triton-rocm", "triton-rocm")
 _GOES_WITH_TORCH = re.compile(r"torch(vision|audio)|nvidia-.*-cu\d+|rocm(-.*)?")
 
 
@@ -71,7 +70,7 @@ def _install(
 def _left_out(folders: dict[str, str], own_name: str | None) -> set[str]:
     # uv does not see what other components keep outside site-packages, and would install over it.
     kept = {name for name, folder in folders.items() if _GOES_WITH_TORCH.fullmatch(name) or _of_a_component(folder)}
-    return {name for name in kept if name != own_name} | set(PROTECTED)
+    return {name for name in kept if name != own_name} | set(TORCH_PACKAGES)
 
 
 def _of_a_component(folder: str) -> bool:
@@ -103,7 +102,7 @@ def _dependencies(name: str, extras: list[str], installed: dict[str, Installed])
         parent = unread.pop()
         for child, for_extras in installed[parent]["requires"]:
             needed = not for_extras or (parent == name and set(for_extras) & set(extras))
-            if needed and child not in (*found, *PROTECTED) and child in installed and installed[child]["whole"]:
+            if needed and child not in (*found, *TORCH_PACKAGES) and child in installed and installed[child]["whole"]:
                 found.append(child)
                 unread.append(child)
     return sorted(found[1:])

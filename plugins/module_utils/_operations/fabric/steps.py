@@ -12,7 +12,7 @@ from ..._base.files import read_text, why_untrusted
 from ..._base.isolate import IsolationError, isolated
 from ..._base.process import SYSTEM_PATH, run
 from ..._base.sysroot import Sysroot
-from ..._components.ssh_mesh.observe import LOOKUP_SECONDS, own_addresses
+from ..._facts.addresses import LOOKUP_SECONDS, own_addresses
 from ..._facts.busy import read_busy
 from .batch import Batch, wait_until
 from .paths import read_paths

@@ -13,9 +13,8 @@ from ....module_utils._base.finding import Finding, FindingRecord
 from ....module_utils._base.problem import Problem
 from ....module_utils._components.extras.items import FileItem, Item, PackageItem, ProjectItem, RequirementItem
 from ....module_utils._components.extras.observe import Observed
-from ....module_utils._components.extras.packages import PROTECTED
 from ....module_utils._facts.python_probe import normalize
-from ....module_utils._python.layout import FOLDER
+from ....module_utils._python.layout import FOLDER, TORCH_PACKAGES
 from ..._config.settings import SettingError, Settings, checksum, node_path
 from ..._config.versions import parse_requirement
 from ..._model.component import Component, Inquiry
@@ -133,7 +132,7 @@ def _requirement(entry: Settings) -> RequirementItem:
     if parsed is None or parsed.url or parsed.marker:
         raise SettingError(f"extras_pip takes a name with extras and versions, not {text!r}; for git, use extras_git")
     name = normalize(parsed.name)
-    if name in PROTECTED:
+    if name in TORCH_PACKAGES:
         raise SettingError(f"extras_pip names {name}, but extras never change torch or Triton")
     constraint = f"{name}{parsed.specifier}" if parsed.specifier else None
     return _item(

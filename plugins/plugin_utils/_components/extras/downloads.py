@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from ....module_utils._components.extras.items import FileItem, Item, PackageItem
 from ....module_utils._components.extras.observe import Observed
-from ....module_utils._components.extras.packages import PROTECTED
 from ....module_utils._fetch.records import Location
 from ....module_utils._operations.bundle.records import WheelsOptions
+from ....module_utils._python.layout import TORCH_PACKAGES
 from ..._model.node import Target
 from ..._model.step import Download
 from ..._recipes.downloads import source_downloads, uv_downloads, wheels_download
@@ -17,7 +17,7 @@ from ..._recipes.downloads import source_downloads, uv_downloads, wheels_downloa
 
 def extras_downloads(target: Target, packages: list[PackageItem], files: list[FileItem]) -> Iterator[Download]:
     required = (item["constraint"] for item in packages if "constraint" in item and not item["optional"])
-    options = WheelsOptions(constraints=list(filter(None, required)), excludes=list(PROTECTED))
+    options = WheelsOptions(constraints=list(filter(None, required)), excludes=list(TORCH_PACKAGES))
     if packages:
         yield from uv_downloads(target)
     for item in packages:

@@ -8,6 +8,8 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages.apt i
 from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages.apt import install
 from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages.apt.transaction import Transaction
 from ansible_collections.gpufabric.stack.plugins.module_utils._runtime.context import Context
+from ansible_collections.gpufabric.stack.plugins.module_utils._undo.os_packages import remove_packages
+from ansible_collections.gpufabric.stack.plugins.module_utils._undo.outcome import Outcome
 
 
 def entry(name, state, more=""):
@@ -58,3 +60,12 @@ def test_dpkg_is_not_run_on_work_that_is_not_ours_or_on_a_driver(tmp_path, dpkg,
     with pytest.raises(Problem, match="left alone"):
         repair(tmp_path, journal, new)
     assert dpkg() == []
+
+
+@pytest.mark.parametrize(("check_mode", "commands"), [(True, []), (False, [["--configure", "--pending"]])])
+def test_an_uninstall_first_finishes_a_transaction_of_ours(tmp_path, dpkg, check_mode, commands):
+    (tmp_path / "updates/0000").write_text(entry("ours", "unpacked"))
+    Transaction(str(tmp_path)).begin([], ["ours"])
+    outcome = Outcome(Context({"prefix": str(tmp_path), "allow_busy": True}, check_mode))
+    assert remove_packages(outcome, [], []) == set()
+    assert (dpkg(), outcome.result()["changed"]) == (commands, True)
