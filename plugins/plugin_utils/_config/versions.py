@@ -25,7 +25,12 @@ def major(version: str) -> int:
 
 @cache
 def satisfies(version: str, specifier: str) -> bool:
-    return SpecifierSet(specifier).contains(version, prereleases=True)
+    """Text that is no version satisfies nothing. An older packaging would raise for it."""
+    try:
+        parsed = Version(version)
+    except ValueError:
+        return False
+    return SpecifierSet(specifier).contains(parsed, prereleases=True)
 
 
 def is_version(text: str) -> bool:
