@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Iterator, TypedDict, cast
+from typing import TYPE_CHECKING, Iterator, TypedDict, cast
 
 from ..._checks.checklist import Checklist
 from ..._checks.subject import Subject
-from .observe import AiterState
+
+if TYPE_CHECKING:  # the checks must load without Ansible
+    from .observe import AiterState
 
 
 class Criteria(TypedDict):

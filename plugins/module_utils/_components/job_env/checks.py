@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Iterator, TypedDict, cast
+from typing import TYPE_CHECKING, Iterator, TypedDict, cast
 
 from ..._checks.checklist import Checklist
 from ..._checks.host_view import has_normal_kernels, job_variable, own_rails
 from ..._checks.subject import Subject
 from ..._facts.host_health import NIC_MAPPING
-from .observe import Observed
+
+if TYPE_CHECKING:  # the checks must load without Ansible
+    from .observe import Observed
 
 
 class Criteria(TypedDict):

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._operations import diagnose
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.criteria import node_criteria
@@ -10,6 +14,14 @@ LOST = {"lost_gpus": [{"pci": "0000:2a:00.0", "reason": "it fell off the bus"}]}
 
 def alone(node, probes=None):
     return diagnose.diagnose_node(node["observation"], probes, node_criteria(node["settings"], {}), 0)
+
+
+def test_it_loads_with_the_standard_library_alone():
+    program = "import plugins.module_utils._operations.diagnose"
+    answer = subprocess.run(
+        [sys.executable, "-BESc", program], cwd=Path(__file__).parents[4], capture_output=True, check=False
+    )
+    assert (answer.returncode, answer.stderr) == (0, b"")
 
 
 def test_a_healthy_node_that_was_not_probed_is_ready():
