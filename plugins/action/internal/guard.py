@@ -2,7 +2,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 from ansible.errors import AnsibleError
 
@@ -15,7 +15,7 @@ from ...plugin_utils._report.scope import why_too_few
 
 
 class ActionModule(FleetAction):
-    def act(self) -> dict[str, Any]:
+    def act(self) -> Mapping[str, object]:
         manager = self._task.get_variable_manager()
         try:
             refuse_typos(manager.extra_vars, manager.extra_vars)
