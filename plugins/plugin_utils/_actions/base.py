@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
@@ -24,7 +24,7 @@ from .._model.component import Inquiry
 from .._model.history import Inspection
 from .._model.node import Builder
 from .._model.plan import NodePlan
-from .._model.report import FabricSection, FleetScope, Report
+from .._model.report import FleetScope, Report
 from .._model.run import Run
 from .._model.validation import Malformed
 from .._operations.reboots import due_for_reboot
@@ -175,7 +175,7 @@ class FleetAction(Action):
     def report(self, plans: dict[str, NodePlan], mode: str) -> tuple[Report, str | None]:
         """The report, and the path that it was written to."""
         report = build_report(plans, {name: state.history() for name, state in self.hosts.items()}, mode, timestamp())
-        report["fabric"], report["scope"] = cast(FabricSection, FleetState().read("fabric")) or None, self.scope(plans)
+        report["fabric"], report["scope"] = FleetState().fabric, self.scope(plans)
         given, folder = self.given(), self.report_folder()
         # A role in the user's own playbook leaves no files unasked.
         if self.this_run.only and "gpufabric_report_dir" not in given:

@@ -21,6 +21,7 @@ from ...module_utils._observation.records import Probes
 from .._model.gathering import Gathering, NoGathering
 from .._model.history import History, Inspection
 from .._model.instructions import Instructions, no_instructions
+from .._model.report import FabricSection
 
 _Value = TypeVar("_Value")
 
@@ -88,6 +89,8 @@ class HostState(State):
 
 class FleetState(State):
     """The fleet's records, such as resolved and reboots. Artifacts and busy notes are in folders beside them."""
+
+    fabric = Stored[FabricSection | None](lambda: None)
 
     def __init__(self) -> None:
         super().__init__(run_folder() / "fleet")

@@ -51,7 +51,7 @@ def judge(hosts: Sequence[str]) -> None:
         if left := Notes(host).fabric_left:
             record = {**left, "findings": (record["findings"] if record else []) + left["findings"]}
         HostState(host).write("fabric", record or {})
-    FleetState().write("fabric", fleet_record(trial))
+    FleetState().fabric = fleet_record(trial)
 
 
 def _caught_up() -> Trial:
