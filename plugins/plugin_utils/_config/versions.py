@@ -15,12 +15,12 @@ with contextlib.suppress(ImportError):
     from packaging.version import Version
 
 
-def release(version: str) -> tuple[int, ...]:
+def version_numbers(version: str) -> tuple[int, ...]:
     return Version(version).release
 
 
 def major(version: str) -> int:
-    return release(version)[0]
+    return version_numbers(version)[0]
 
 
 @cache

@@ -7,7 +7,7 @@ import re
 from ...module_utils._facts.records import Toolkit, Torch
 from .._config.pins import common_pins
 from .._config.settings import SettingError, words
-from .._config.versions import release, satisfies
+from .._config.versions import satisfies, version_numbers
 from .._model.node import Target
 from .._model.refusals import Conflict
 from .toolchain import toolkit_version
@@ -39,7 +39,7 @@ def hardware_archs(target: Target) -> list[str]:
 
 def runs_on(built: str, gpu: str) -> bool:
     """Machine code runs on later minors of its major, unless it is an `a` form; PTX runs on anything later."""
-    code, card = release(number(built)), release(number(gpu))
+    code, card = version_numbers(number(built)), version_numbers(number(gpu))
     if built.removesuffix("+PTX").endswith("a"):
         return code == card
     return code <= card and (code[0] == card[0] or built.endswith("+PTX"))
@@ -81,4 +81,4 @@ def _toolkit_accepts(toolkit: Toolkit, arch: str) -> bool:
 
 
 def _ordered(archs: set[str]) -> list[str]:
-    return sorted(archs, key=lambda arch: (release(number(arch)), arch))
+    return sorted(archs, key=lambda arch: (version_numbers(number(arch)), arch))

@@ -11,7 +11,7 @@ from ....module_utils._facts.records import NvidiaWheel, Python
 from ....module_utils._python.layout import users_folder
 from ..._config.pins import common_pins
 from ..._config.settings import plain_version
-from ..._config.versions import major, release, satisfies
+from ..._config.versions import major, satisfies, version_numbers
 from ..._model.component import Component
 from ..._model.node import Scope, Target
 from ..._model.refusals import Conflict, NotUsable
@@ -92,14 +92,14 @@ def _torch_drift(found: Python | None, wanted: str) -> str:
     installed = found["torch"]["version"] if found and found["torch"] else None
     if not installed:
         return "torch is missing"
-    return "" if release(installed) == release(wanted) else f"torch {installed} is installed"
+    return "" if version_numbers(installed) == version_numbers(wanted) else f"torch {installed} is installed"
 
 
 def _expected(target: Target, torch: TorchPin) -> Python:
     """The environment as it will be, so that the others can be refused before it is made. It is then read anew."""
     cuda, base = toolkit_major(target), target.observation["base_python"]["version"]
     pin = common_pins("python")["torch"].get(cuda, {})
-    short = ".".join(map(str, release(base)[:2]))
+    short = ".".join(map(str, version_numbers(base)[:2]))
     site = f"{target.prefix}/venv/lib/python{short}/site-packages"
     libraries: dict[str, NvidiaWheel] = {
         name: {"version": pin[name], "distribution": f"nvidia-{name}-cu{cuda}", "path": f"{site}/nvidia/{name}"}
