@@ -83,23 +83,29 @@ class ActionModule(FleetAction):
                 findings.append(Finding("not_converged", "error", summary, "", "Use a node that is idle."))
             verdict = NoGathering(findings=[finding.record() for finding in findings], folder=self.folder)
             if plan.node and not has_error(findings):
-                state.write("gathering", _gathering(verdict, plan.node, bare[name].node, taken, self.lookups))
+                state.gathering = _gathering(verdict, plan.node, bare[name].node, taken, self.lookups)
             else:
-                state.write("gathering", verdict)
+                state.gathering = verdict
         return {}
 
     def _seal(self) -> Mapping[str, object]:
         bundle, found = Bundle(self.folder), {}
+        gatherers = []
         with bundle.changing() as manifest:
             for name, state in self.hosts.items():
-                gathering, gathered = state.read("gathering"), state.read("gathered")
-                told = [*gathering["findings"], *gathered.get("findings", [_UNFINISHED.record()])]
+                gathering, gathered = state.gathering, state.read("gathered")
+                told = [
+                    *(gathering["findings"] if gathering else ()),
+                    *gathered.get("findings", [_UNFINISHED.record()]),
+                ]
                 found[name] = [Finding(**finding) for finding in told]
-                if not has_error(found[name]):
-                    manifest["commits"].update(gathering["commits"])
-                    manifest["foreseen"].update(gathering["foreseen"])
+                if gathering and "commits" in gathering:
+                    gatherers.append(name)
+                    if not has_error(found[name]):
+                        manifest["commits"].update(gathering["commits"])
+                        manifest["foreseen"].update(gathering["foreseen"])
             # A node relies on the items that another was to gather.
-            if not any(has_error(found[name]) for name, s in self.hosts.items() if "commits" in s.read("gathering")):
+            if not any(has_error(found[name]) for name in gatherers):
                 done = {name for name, findings in found.items() if not has_error(findings)}
                 manifest["unfinished"] = [name for name in manifest["unfinished"] if name not in done]
         size = sum(record["size"] for record in manifest["items"].values())

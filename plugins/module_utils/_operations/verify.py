@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-# A container is sent this module's code, and starts at _context.
+# A container is sent this module's code, and starts at context.py.
 from .._base import compile_once as _compile_once  # noqa: F401  # pylint: disable=unused-import
 from .._components.probes import PROBES
 from .._facts.busy import read_busy
