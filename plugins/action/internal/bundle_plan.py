@@ -90,7 +90,7 @@ class ActionModule(FleetAction):
 
     def _seal(self) -> Mapping[str, object]:
         bundle, found = Bundle(self.folder), {}
-        gatherers = []
+        gatherers: list[str] = []
         with bundle.changing() as manifest:
             for name, state in self.hosts.items():
                 gathering, gathered = state.gathering, state.read("gathered")
