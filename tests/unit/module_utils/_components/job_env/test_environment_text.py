@@ -12,9 +12,7 @@ def sourced(home, variables, paths=None, **inherited):
     (home / "prolog").write_text(prolog_text(str(home / "env.sh"), [*variables, *(paths or {})]))
     env = {"HOME": str(home), "PATH": "/usr/bin:/bin", **inherited}
     output = subprocess.run(["sh", "-eu", home / "prolog"], env=env, capture_output=True, text=True, check=True).stdout
-    return dict(
-        line.removeprefix("export ").split("=", 1) for line in output.splitlines() if line.startswith("export ")
-    )
+    return dict(line.partition(" ")[2].split("=", 1) for line in output.splitlines() if line.startswith("export "))
 
 
 def test_the_users_values_win_but_another_nodes_do_not(tmp_path):
