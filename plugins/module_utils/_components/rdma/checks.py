@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterator, cast
+from typing import Iterator, Optional, cast
 
 from ..._checks.checklist import Checklist
 from ..._checks.host_view import working_ports
@@ -19,7 +19,7 @@ CHECKS: Checklist[None] = Checklist()
     "Install its provider, load ib_uverbs, and in a container pass /dev/infiniband in.",
 )
 def _rdma_device_unusable(node: Subject) -> Iterator[str]:
-    verbs = cast("VerbsProbe | None", node.component_probes.get("rdma"))
+    verbs = cast(Optional[VerbsProbe], node.component_probes.get("rdma"))
     if verbs and verbs.get("device_files"):
         for device in sorted({port["device"] for port in working_ports(node)}):
             if cause := verbs["devices"].get(device, "libibverbs does not list it"):

@@ -60,7 +60,8 @@ def _run(report: Report) -> Iterator[_Sample]:
     yield "report_timestamp_seconds", {}, epoch_seconds(report["time"])
     yield "report_ok", {}, report["ok"]
     yield "report_info", {"mode": report["mode"]}, 1
-    yield "report_whole_fleet", {}, scope["whole"] if (scope := report.get("scope")) else None
+    scope = report.get("scope")
+    yield "report_whole_fleet", {}, scope["whole"] if scope else None
     for status in STATUSES:
         yield "nodes", {"status": status}, report["counts"].get(status, 0)
 
