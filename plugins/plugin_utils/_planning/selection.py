@@ -30,7 +30,7 @@ def select(node: Node) -> None:
         chosen = {need for name in chosen if COMPONENTS[name].compiles for need in _needs(node, name)}
         chosen, named = chosen - skipped, set()
     node.selected = _with_needs(node, chosen, skipped)
-    # A slice gets the whole workflow's settings, so it leaves what is fleet-wide to the unsliced job instead of failing.
+    # A slice gets the whole workflow's settings, so it leaves what is fleet-wide to the unsliced job.
     sliced = settings["gpufabric_sliced"]
     node.named = {name for name in _with_needs(node, named, skipped) if not (sliced and COMPONENTS[name].fleet_wide)}
 
