@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from typing import Iterable, Iterator
 
 from .._base.finding import Finding
 from .._base.versions import numbers
@@ -47,3 +47,8 @@ def _driver_against_toolkit(facts: Facts) -> Iterator[Finding]:
         yield gpu_finding("driver_older_than_toolkit", evidence)
     elif not toolkit["compat"]:  # with compat libraries, the probe decides
         yield gpu_finding("driver_too_old", evidence)
+
+
+def without_lost_gpus(findings: Iterable[Finding], facts: Facts) -> list[Finding]:
+    """Of the peer probe's findings. The facts have named a lost GPU already, with its address."""
+    return [finding for finding in findings if finding.id != "gpu_unreachable" or not facts["lost_gpus"]]

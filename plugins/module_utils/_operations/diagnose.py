@@ -8,7 +8,7 @@ from .._base.finding import Finding
 from .._checks.checklist import crashed
 from .._checks.gpu_view import peer_probe
 from .._checks.peer_findings import judge_peers
-from .._checks.preflight import judge_gpus
+from .._checks.preflight import judge_gpus, without_lost_gpus
 from .._checks.registry import CHECKLISTS
 from .._checks.settle import Diagnosis, settle_by, unless_refused
 from .._checks.subject import Criteria, Subject
@@ -42,8 +42,7 @@ def settle(findings: Iterable[Finding], waivers: Mapping[str, str]) -> Diagnosis
 def _peer_findings(node: Subject) -> list[Finding]:
     probe = peer_probe(node)
     found = [Finding(**record) for record in judge_peers(probe)[0]] if probe else []
-    # The facts have named a lost GPU already, with its address.
-    return [finding for finding in found if finding.id != "gpu_unreachable" or not node.facts["lost_gpus"]]
+    return without_lost_gpus(found, node.facts)
 
 
 def _guarded(name: str, judge: Callable[[], list[Finding]]) -> list[Finding]:

@@ -7,6 +7,7 @@ from typing import cast
 
 from ...module_utils._base.finding import Failure, Finding, FindingRecord, has_error
 from ...module_utils._checks.peer_findings import judge_peers
+from ...module_utils._checks.preflight import without_lost_gpus
 from ...module_utils._observation.records import Probes
 from .._components.registry import COMPONENTS
 from .._model.history import History
@@ -114,9 +115,7 @@ def _judge_probes(plan: NodePlan, node: Node, probes: Probes | Failure | None, e
     findings: list[Finding] = []
     if "peers" in probes:
         found, not_tested = judge_peers(probes["peers"])
-        # The facts have named a lost GPU already, with its address.
-        known = {"gpu_unreachable"} if node.facts["lost_gpus"] else set()
-        findings += (Finding.from_node(finding) for finding in found if finding["id"] not in known)
+        findings += without_lost_gpus(map(Finding.from_node, found), node.facts)
         entry["not_tested"] += not_tested
         entry["peer_access"] = probes["peers"]
     else:
