@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import tarfile
 from pathlib import Path
 from typing import Iterator
 
@@ -26,6 +25,8 @@ def digest_of(path: Path) -> str:
 
 
 def pack(folder: Path, archive: Path, *, sources_only: bool = False, follow_links: bool = False) -> None:
+    import tarfile  # slow to load, and every observation imports this file
+
     with tarfile.open(archive, "w", dereference=follow_links) as tar:
         if not sources_only:
             tar.add(folder, arcname=".")

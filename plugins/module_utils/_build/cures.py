@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from .._os_packages.database import PACKAGE_DB
 
@@ -32,6 +33,7 @@ _CAUSES = (
 )
 
 
+@lru_cache(maxsize=None)
 def os_package(name: str) -> str | None:
     """name is a header as it is included, or a library such as libnuma."""
     return PACKAGE_DB.provider(name)

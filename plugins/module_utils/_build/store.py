@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import time
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Iterator
 
@@ -89,5 +90,6 @@ class Store:
         return True
 
 
+@lru_cache(maxsize=None)
 def local_store(prefix: str) -> Store:
     return Store(Path(prefix, "artifacts"))

@@ -133,7 +133,7 @@ def _skipped(result: PeerProbe) -> list[tuple[str, str]]:
     steps: list[tuple[str, Outcome]] = [
         (f"the {_words(result).work} on GPU {gpu['index']}", gpu) for gpu in result["gpus"]
     ]
-    steps += [(_label(pair), pair) for pair in result["pairs"]]
+    steps += [(_label(pair), pair) for pair in result["pairs"] if pair["status"] == "not_tested"]
     return [(label, step["detail"]) for label, step in steps if step["status"] == "not_tested" and step["detail"]]
 
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-# A container is sent this module's code, and starts at context.py.
 from .._base import compile_once as _compile_once  # noqa: F401  # pylint: disable=unused-import
 from .._components.probes import PROBES
 from .._facts.busy import read_busy
-from .._observation.records import Probes
 from .._probes.peers import probe_peers
 from .._receipts.deferred import note_waiting
-from .._runtime import context as _context  # noqa: F401  # pylint: disable=unused-import
 from .._runtime.container import Container
+
+if TYPE_CHECKING:
+    from .._observation.records import Probes
 
 
 def verify(

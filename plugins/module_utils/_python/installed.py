@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from .._base.problem import Problem
 from .._base.process import run
-from . import list_probe
 
 if TYPE_CHECKING:
+    from .list_probe import Installed
     from .records import Runnable
 
 
-def installed_packages(python: Runnable) -> dict[str, list_probe.Installed]:
+def installed_packages(python: Runnable) -> dict[str, Installed]:
+    from . import list_probe  # only here, since its importlib.metadata is slow to load
+
     return ask_for_packages(python["executable"], inspect.getsource(list_probe), uid=python["uid"])
 
 

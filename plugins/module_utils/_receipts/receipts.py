@@ -10,7 +10,6 @@ from .._base.files import trusted_folder, write_atomically
 from .._base.problem import Problem
 from .._observation.records import ReceiptState
 from .._python.ledger import note_after
-from .._runtime.context import Context
 from .evidence import described, why_broken
 from .history import alone, installed_from
 from .records import Evidence, Generation, Provenance, Receipt
@@ -18,6 +17,7 @@ from .stored import all_receipts, receipt_path, stored_receipts
 
 if TYPE_CHECKING:
     from .._python.records import Interpreter
+    from .._runtime.context import Context
 
 FORMAT = 1
 

@@ -15,6 +15,7 @@ with contextlib.suppress(ImportError):
     from packaging.version import Version
 
 
+@cache
 def version_numbers(version: str) -> tuple[int, ...]:
     return Version(version).release
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from .._model.report import Drift, DriftValue
 from .member import Member
-from .profile import HARDWARE, profile
+from .profile import HARDWARE
 
 
 def compare_like_nodes(members: Sequence[Member]) -> Iterator[Drift]:
     """Each property in which like nodes differ. With no commonest value, every one is odd."""
     hosts: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for member in members:
-        for name, value in profile(member.facts, member.components).items():
+        for name, value in member.profile.items():
             hosts[_kind(member), name][value].append(member.name)
     for (kind, name), by_value in hosts.items():
         ranked = sorted(by_value.items(), key=lambda item: -len(item[1]))

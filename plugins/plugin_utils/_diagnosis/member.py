@@ -13,6 +13,7 @@ from ...module_utils._operations.diagnose import NodeCriteria
 from .._config.settings import Settings
 from .._model.report import ComponentEntry
 from .criteria import node_criteria
+from .profile import profile
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Member:
     @cached_property
     def criteria(self) -> NodeCriteria:
         return node_criteria(self.settings, {name: entry["state"] for name, entry in self.components.items()})
+
+    @cached_property
+    def profile(self) -> dict[str, str]:
+        return profile(self.facts, self.components)
 
     @cached_property
     def subject(self) -> Subject:

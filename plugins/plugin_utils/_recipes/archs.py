@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from ...module_utils._facts.records import Toolkit, Torch
 from .._config.pins import common_pins
@@ -15,6 +16,7 @@ from .toolchain import toolkit_version
 _ARCH = re.compile(r"(?:sm_?)?(\d{1,2})\.?(\d)(a|f)?(\+ptx)?")
 
 
+@cache
 def normalize(word: str) -> str:
     """sm_90a, 90a and 9.0a all give torch's form, 9.0a."""
     match = _ARCH.fullmatch(word)
@@ -28,13 +30,15 @@ def archs_in(text: str) -> list[str]:
     return [normalize(word) for word in text.split() if _ARCH.fullmatch(word)]
 
 
+@cache
 def number(arch: str) -> str:
     """9.0a+PTX gives 9.0."""
     return arch.removesuffix("+PTX").rstrip("af")
 
 
 def hardware_archs(target: Target) -> list[str]:
-    return _ordered({arch for gpu in target.facts["gpus"] for arch in archs_in(gpu["arch"] or "")})
+    kinds = {gpu["arch"] or "" for gpu in target.facts["gpus"]}
+    return _ordered({arch for kind in kinds for arch in archs_in(kind)})
 
 
 def runs_on(built: str, gpu: str) -> bool:

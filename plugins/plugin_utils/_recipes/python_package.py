@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from ...module_utils._facts.records import Python
 from ...module_utils._operations.bundle.records import WheelsOptions
@@ -101,9 +101,12 @@ def wheel_package(
     }
 
 
+_layout = cache(Layout)  # like nodes have the same, and paths are slow to make
+
+
 def package_step(target: Target, version: str, source: Source, built: Artifact, package: Package) -> Step:
     python, proof, foreign = target.require_python(), package["proof"], package["replaces"]
-    layout = Layout(python["site_packages"], package["component"], package["release"], package["editable"])
+    layout = _layout(python["site_packages"], package["component"], package["release"], package["editable"])
     evidence = release_evidence(python, layout)
     evidence["paths"] = [str(layout.checkout)] if layout.checkout else []
     if package["os_packages"]:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import re
 import shlex
-from pathlib import Path
 
 from ..._base.files import trusted_folder
 from ..._probes.peers import probe_peers
 from ..._runtime.changes import HEADER, Changes
 from ..._runtime.context import Context
 from ..._runtime.records import ModuleResult
+from .places import LIMITS, PROFILE, written
 
-LIMITS = Path("/etc/security/limits.d/90-gpufabric.conf")
-PROFILE = Path("/etc/profile.d/gpufabric.sh")
 VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _MARK = "GPUFABRIC_SET_"
 # The libraries' own settings files, by the start of the names that they take.
@@ -24,10 +22,6 @@ _SETTINGS_FILES = {
 
 # With both, NVSHMEM ignores the second.
 _RIVALS = {"NVSHMEM_HCA_LIST": "NVSHMEM_HCA_PE_MAPPING"}
-
-
-def written(prefix: str) -> list[Path]:
-    return [Path(prefix, "env.sh"), Path(prefix, "libexec/slurm-task-prolog"), PROFILE, LIMITS]
 
 
 def ensure_job_env(

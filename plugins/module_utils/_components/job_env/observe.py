@@ -9,7 +9,7 @@ from typing import TypedDict
 from ..._base.sysroot import Sysroot, first_match
 from ..._facts.host_health import NIC_MAPPING
 from ..._facts.observer import Place
-from .files import written
+from .places import written
 
 _SLURM_FOLDERS = ("/etc/slurm", "/run/slurm/conf")  # the second is a configless node's
 

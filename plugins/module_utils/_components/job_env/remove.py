@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._base.files import read_text
 from ..._undo.removal import Removal
 from ..._undo.remover import Remover
-from .files import written
+from .places import written
 
 
 class JobEnvRemover(Remover):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ....module_utils._base.finding import Finding
-from ....module_utils._components.job_env.files import VARIABLE, environment_text, written
+from ....module_utils._components.job_env.files import VARIABLE, environment_text
 from ....module_utils._components.job_env.observe import Observed
+from ....module_utils._components.job_env.places import written
 from ....module_utils._facts.host_health import NIC_MAPPING
 from ....module_utils._facts.rails import contested, rails
 from ....module_utils._facts.rdma import port_name

@@ -3,7 +3,7 @@
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._checks import kernel
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.deepep import checks as deepep
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis import diagnose, drift, imex
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis import diagnose, imex, member
 from support.fleet import observation
 from support.gpu_diagnosis import report_of
 
@@ -35,7 +35,7 @@ def crashed_checks(host):
         (deepep, "_links_nvshmem", {"nvshmem_fails_on_roce": "warning", "deepep_wheel_unproven": "info"}),
         (diagnose, "expectations", {"expectation_failed": "warning"}),
         (imex, "_domains", {"imex_peers_differ": "warning", "nvlink_clique_differs": "warning"}),
-        (drift, "profile", {"drift_hardware": "warning", "drift_software": "info", "mixed_versions": "warning"}),
+        (member, "profile", {"drift_hardware": "warning", "drift_software": "info", "mixed_versions": "warning"}),
     ],
 )
 def test_a_crash_is_named_on_each_node_and_fails_none(crash, module, name, checks):

@@ -1,0 +1,14 @@
+"""Where the job environment's files are."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from pathlib import Path
+
+LIMITS = Path("/etc/security/limits.d/90-gpufabric.conf")
+PROFILE = Path("/etc/profile.d/gpufabric.sh")
+
+
+@lru_cache(maxsize=None)
+def written(prefix: str) -> tuple[Path, ...]:
+    return Path(prefix, "env.sh"), Path(prefix, "libexec/slurm-task-prolog"), PROFILE, LIMITS
