@@ -55,9 +55,9 @@ bench: lab
 	mkdir -p build
 	$(subst PYTHONPATH=,PYTHONPATH=collections:,$(LAB)) -m bench -k '$(K)'
 
-# Needs only a Python, nvcc and idle NVIDIA GPUs. Changes no GPU setting.
+# Needs nvcc, idle NVIDIA GPUs, and the Python of test-gpu. Changes no GPU setting.
 bench-gpu:
-	PATH="$(subst $(BIN):,,$(PATH))" PYTHONPATH=collections:tests $(PYTHON) -m bench --gpu
+	PATH="$(subst $(BIN):,,$(PATH))" PYTHONPATH=collections:tests $(PYTHON) -m bench --gpu -k '$(K)'
 
 demo: lab
 	$(LAB) -m support.lab.demo

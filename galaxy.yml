@@ -26,6 +26,7 @@ build_ignore:
   - dist
   - execution-environment.yml
   - fabric.yml
+  - prove.yml
   # AWX takes the repository as its project, and the collection must not depend on awx.awx.
   - playbooks/awx*.yml
   - playbooks/vars/awx_*.yml

@@ -16,9 +16,9 @@ plugin_routing:
     extra_items:
       redirect: gpufabric.stack.internal.extra_items
     fabric_plan:
-      redirect: gpufabric.stack.internal.fabric_plan
+      redirect: gpufabric.stack.internal.prove_plan
     fabric_step:
-      redirect: gpufabric.stack.internal.fabric_step
+      redirect: gpufabric.stack.internal.prove_step
     gdrcopy_packages:
       redirect: gpufabric.stack.internal.gdrcopy_packages
     gpudirect_setup:
@@ -38,7 +38,7 @@ plugin_routing:
     os_packages:
       redirect: gpufabric.stack.internal.os_packages
     perftest:
-      redirect: gpufabric.stack.internal.perftest
+      redirect: gpufabric.stack.internal.prove_batch
     plan:
       redirect: gpufabric.stack.internal.plan
     plan_reboots:
@@ -85,9 +85,9 @@ plugin_routing:
     conclude:
       redirect: gpufabric.stack.internal.conclude
     fabric_plan:
-      redirect: gpufabric.stack.internal.fabric_plan
+      redirect: gpufabric.stack.internal.prove_plan
     fabric_step:
-      redirect: gpufabric.stack.internal.fabric_step
+      redirect: gpufabric.stack.internal.prove_step
     guard:
       redirect: gpufabric.stack.internal.guard
     observe:

@@ -20,6 +20,10 @@ _gpufabric_templates:
     description: Checks the nodes, compares them with one another and changes nothing.
     playbook: verify.yml
     asks: [gpufabric_allow_busy]
+  - name: prove
+    description: Runs real collectives, and names the node that is at fault.
+    playbook: prove.yml
+    asks: [gpufabric_prove_tests, gpufabric_allow_busy]
   - name: fabric
     description: Sends RDMA traffic between the nodes.
     playbook: fabric.yml
@@ -89,6 +93,10 @@ _gpufabric_questions:
     question_name: Which components are to be compiled again?
     type: text
     default: ""
+  - variable: gpufabric_prove_tests
+    question_name: Which tests, separated by commas?
+    type: text
+    default: auto
   - variable: gpufabric_fabric_pairs
     question_name: Which pairs of nodes does the fabric test use?
     type: multiplechoice

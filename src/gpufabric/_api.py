@@ -33,6 +33,11 @@ def verify(inventory: Inventory, settings: Settings | None = None, **options: Un
     return run("verify", inventory, settings, options).report()
 
 
+def prove(inventory: Inventory, settings: Settings | None = None, **options: Unpack[Options]) -> Report:
+    """Run real collectives on and between the nodes, and name the node that is at fault."""
+    return run("prove", inventory, settings, options).report()
+
+
 def fabric(inventory: Inventory, settings: Settings | None = None, **options: Unpack[Options]) -> Report:
     """Send RDMA traffic between the nodes."""
     return run("fabric", inventory, settings, options).report()

@@ -40,6 +40,7 @@ COMMANDS = {
     "plan": Command("site", "show what would be built and changed, and why", check=True),
     "apply": Command("site", "take the nodes to a working stack, and prove it"),
     "verify": Command("verify", "probe and diagnose the nodes, and change nothing"),
+    "prove": Command("prove", "run real collectives, and name the node that is at fault"),
     "fabric": Command("fabric", "send RDMA traffic between the nodes"),
     "rollback": Command("rollback", "return the named components to their previous version"),
     "uninstall": Command("uninstall", "remove what gpufabric has added"),

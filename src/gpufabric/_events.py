@@ -24,7 +24,7 @@ _KINDS: dict[str, Kind] = {
     "runner_on_file_diff": "diff",
 }
 _REPORTS = ("report", "undo_report")
-_FOR_THE_FLEET = ("guard", "plan", "plan_reboots", "fabric_plan", "bundle_plan", "undo_plan", *_REPORTS, "debug")
+_FOR_THE_FLEET = ("guard", "plan", "plan_reboots", "prove_plan", "bundle_plan", "undo_plan", *_REPORTS, "debug")
 _BEFORE_CHANGES = ("guard", "observe", "plan", "bundle_plan")
 _CAUSES: dict[str, type[StartError]] = {"inventory": InventoryError, "setting": SettingError}  # as guard gives them
 # Ansible's own errors come only as text.

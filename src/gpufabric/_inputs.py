@@ -17,6 +17,7 @@ from ._stack.plugins.plugin_utils._config import settings as _settings
 from ._stack.plugins.plugin_utils._config.text import decode
 from ._stack.plugins.plugin_utils._hostfile import names, parser
 from ._stack.plugins.plugin_utils._hostfile.errors import HostfileError
+from ._stack.plugins.plugin_utils._operations.prove.tests import asked_tests
 from ._stack.plugins.plugin_utils._planning.selection import asked_and_skipped
 
 Inventory = str | os.PathLike[str] | Sequence[str] | Sequence[os.PathLike[str]] | Mapping[str, Any] | None
@@ -98,7 +99,7 @@ def extra_vars(given: Iterable[str], settings: Settings | None) -> list[str]:
         raise SettingError(f"settings must be a dictionary, not a {type(settings).__name__}")
     texts = [_from_file(Path(text[1:]).expanduser()) if text.startswith("@") else text for text in given]
     texts.append(as_text(settings or {}))
-    _refuse_unknown_components({name: value for text in texts for name, value in _glance(text).items()})
+    _refuse_unknown_names({name: value for text in texts for name, value in _glance(text).items()})
     return texts
 
 
@@ -138,9 +139,11 @@ def _glance(text: str) -> dict[str, Any]:
     return {}
 
 
-def _refuse_unknown_components(given: Settings) -> None:
+def _refuse_unknown_names(given: Settings) -> None:
     """As an error of the call, and not a finding on every node. A template is left for Ansible to fill in."""
     try:
-        asked_and_skipped({name: value for name, value in given.items() if value and "{" not in str(value)})
+        plain = {name: value for name, value in given.items() if value and "{" not in str(value)}
+        asked_and_skipped(plain)
+        asked_tests({"gpufabric_prove_tests": "auto", **plain})
     except _settings.SettingError as error:
         raise SettingError(str(error)) from None

@@ -20,7 +20,7 @@ ROWS = {
         *("compile_vs_every_node", "playbook_time_4x", "first_run"),
     ),
 }
-GPU_ROWS = {"probe": ("probe_vs_compile",)}
+GPU_ROWS = {"probe": ("probe_vs_compile",), "prove": ("prove_seconds_over_torchrun",)}
 
 
 def save(figure):
@@ -36,7 +36,7 @@ def pick(names, words):
 
 def main():
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    parser.add_argument("--gpu", action="store_true", help="the row that needs a real GPU")
+    parser.add_argument("--gpu", action="store_true", help="the rows that need a real GPU")
     parser.add_argument("-k", default="", help="only rows whose names have one of these words")
     options = parser.parse_args()
     rows, words = GPU_ROWS if options.gpu else ROWS, options.k.replace(",", " ").split()

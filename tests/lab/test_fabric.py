@@ -72,13 +72,13 @@ def test_the_node_whose_traffic_is_dropped_is_named_and_no_other(module_lab, nod
 def test_check_mode_starts_nothing(module_lab, nodes):
     run = play(module_lab, "--check").wait().succeeded()
     assert run.report["fabric"] == {"rounds": 0, "median_gbps": None, "pairs": []}
-    assert run.modules["vm0"] == ["observe", "perftest", "verify"]
+    assert run.modules["vm0"] == ["observe", "prove_batch", "verify"]
 
 
 @pytest.mark.thorough
 def test_one_fork_and_a_node_that_becomes_busy(module_lab, nodes):
     running = play(module_lab, "--forks=1")
-    running.until(lambda: "Look for perftest" in running.output)
+    running.until(lambda: "Choose the node's tests" in running.output)
     nodes[1].set_machine(BUSY_PAIR)
     run = running.wait()
     nodes[1].set_machine(SINGLE_H200)
@@ -90,7 +90,7 @@ def test_one_fork_and_a_node_that_becomes_busy(module_lab, nodes):
 @pytest.mark.thorough
 def test_a_killed_controller_leaves_nothing_behind(module_lab, nodes):
     running = play(module_lab, gpufabric_fabric_timeout=8)
-    running.until(lambda: "Start the clients" in running.output)
+    running.until(lambda: "Start the test rdma" in running.output)
     running.kill()
     assert "ib_write_bw" in leftovers(nodes[1])
     nodes[1].run("sleep", 3 * 8 + (2 + 8) + 5)

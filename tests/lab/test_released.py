@@ -56,7 +56,7 @@ def released(module_lab):
     patched, bundle, bare = {**first, "deepep_patches": [str(patch)]}, lab.folder / "bundle", files(node)
 
     def play(playbook, wanted):
-        env = {"ANSIBLE_CONFIG": str(checkout / "ansible.cfg")}
+        env = {"ANSIBLE_CONFIG": str(checkout / "ansible.cfg"), "ANSIBLE_VARS_PLUGINS": ""}
         return lab.play(playbook, settings=wanted, cwd=checkout, env=env).succeeded()
 
     first_run, upgrade = play("site.yml", first), play("site.yml", patched)

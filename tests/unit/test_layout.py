@@ -18,6 +18,7 @@ def folders_with(pattern, root):
 
 def test_each_folder_of_unit_tests_is_named_for_a_folder_of_the_source():
     source = folders_with("*.py", ROOT / "plugins") | folders_with("*.py", ROOT / "src")
+    source |= {"roles" / folder for folder in folders_with("*.py", ROOT / "roles")}
     known = source | {parent for folder in source for parent in folder.parents}
     assert sorted(map(str, folders_with("test_*.py", UNIT) - known)) == []
 

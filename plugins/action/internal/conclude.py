@@ -14,7 +14,8 @@ class ActionModule(Action):
 
     def act(self) -> Mapping[str, object]:
         verdict = self.state.read("verdict")
-        if verdict["status"] not in self.state.read("policy").get("fail_on", ALWAYS_BAD):
+        bad = self.state.read("policy").get("fail_on", ALWAYS_BAD)
+        if verdict["status"] not in bad and not verdict.get("undecided"):
             return {}
         outcome = "unreachable" if verdict["status"] == "unreachable" else "failed"
         return {outcome: True, "msg": printable(f"{verdict['status']}: {'; '.join(verdict['causes'])}")}

@@ -13,6 +13,7 @@ from ...plugin_utils._config.settings import SettingError, resolve, specificatio
 from ...plugin_utils._config.typos import refuse_typos
 from ...plugin_utils._diagnosis.criteria import waivers
 from ...plugin_utils._model.node import Builder
+from ...plugin_utils._operations.prove.tests import check_settings
 from ...plugin_utils._planning.instructions import changes_facts
 from ...plugin_utils._planning.planner import bad_setting
 from ...plugin_utils._planning.selection import asked_and_skipped
@@ -34,12 +35,15 @@ class ActionModule(Action):
             settings = resolve(self.given())
             asked_and_skipped(settings)
             waivers(settings)
+            check_settings(settings)
             expectations(settings["gpufabric_expect"])
         except (SettingError, AnsibleError) as error:
             self.state.inspection = {"finding": bad_setting(error).record()}
             return {}
         if self.this_run.only:
             settings.update(gpufabric_components=str(self.this_run.only), gpufabric_skip=[])
+        if self.this_run.operation == "prove":  # it tries what is there, whatever the settings would install
+            settings["gpufabric_components"] = "none"
         builder = self._builder()
         if builder == "only":
             settings["gpufabric_require_gpu"] = False

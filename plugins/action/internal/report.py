@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ...plugin_utils._actions.base import FleetAction, displayable
 from ...plugin_utils._model.step import digest
-from ...plugin_utils._report.build import statistics
+from ...plugin_utils._report.build import is_undecided, statistics
 from ...plugin_utils._report.summary import summarize
 
 
@@ -16,7 +16,8 @@ class ActionModule(FleetAction):
         report, path = self.report(self.plan(self.resolver(), applying=False), self.this_run.mode)
         for name, state in self.hosts.items():
             entry = report["hosts"][name]
-            state.write("verdict", {"status": entry["status"], "causes": [f["summary"] for f in entry["findings"][:3]]})
+            causes = [finding["summary"] for finding in entry["findings"][:3]]
+            state.write("verdict", {"status": entry["status"], "causes": causes, "undecided": is_undecided(entry)})
         data = {"gpufabric_report": statistics(report)}
         if self.scope_settings()["gpufabric_sliced"]:  # AWX lets one slice's artifacts replace another's of that name
             data[f"gpufabric_slice_{digest(sorted(report['hosts']))[:8]}"] = data["gpufabric_report"]

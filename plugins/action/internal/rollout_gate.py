@@ -41,6 +41,7 @@ class ActionModule(GateAction):
         return {}
 
     def _is_healthy(self) -> Mapping[str, object]:
+        self.prove_if_changed()
         unfinished = [*self.state.instructions["deferred"].values(), *self.state.failures.values()]
         findings = [*map(Finding.from_node, unfinished), *self.health()]
         errors = [finding.summary for finding in findings if finding.severity == "error"]

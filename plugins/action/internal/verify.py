@@ -5,15 +5,22 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 
-from ...plugin_utils._actions.base import Action
+from ...plugin_utils._actions.proving import ProvingAction
 from ...plugin_utils._model.instructions import Instructions
+from ...plugin_utils._operations.prove.ranks.members import uses_slurm
 
 
-class ActionModule(Action):
+class ActionModule(ProvingAction):
     def act(self) -> Mapping[str, object]:
-        instructions = self.state.instructions
-        if instructions["probes"] and "finding" not in self.state.inspection:
-            self.state.probes = self.probe({**instructions["probes"], "waiting": self._waiting(instructions)})
+        instructions, inspection = self.state.instructions, self.state.inspection
+        if instructions["probes"] and "finding" not in inspection:
+            self.prove_if_changed()
+            request = {**instructions["probes"], "waiting": self._waiting(instructions)}
+            if (tested := self.state.tested) and tested["proofs"]:
+                request["keep"] = {"prefix": instructions["context"]["prefix"], "proofs": tested["proofs"]}
+            if self.this_run.operation == "prove" and uses_slurm(inspection):
+                request["peers"] = None  # outside an allocation, the GPUs are not ours to use
+            self.state.probes = self.probe(request)
         return {}
 
     def _waiting(self, instructions: Instructions) -> Mapping[str, object] | None:

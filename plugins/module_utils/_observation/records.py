@@ -66,7 +66,11 @@ class ContainerObservation(TargetObservation):
     id: str
 
 
-class Observation(TargetObservation):
+class _Kept(TypedDict, total=False):
+    proofs: dict[str, object]
+
+
+class Observation(TargetObservation, _Kept):
     container: ContainerObservation | Failure | None
     login_uid: int
     artifacts: list[str]

@@ -5,10 +5,18 @@ from __future__ import annotations
 from .._checks import registry
 from .._checks.checklist import CHECK_CRASHED
 from .._checks.entry import by_id
-from .._checks.findings import builds, fleet, gpus, runs, sources
+from .._checks.findings import builds, fleet, gpus, proofs, runs, sources
 from .._components import checks, findings
 
-_DECLARED = (builds.ENTRIES, fleet.ENTRIES, gpus.ENTRIES, runs.ENTRIES, sources.ENTRIES, *findings.ENTRIES)
+_DECLARED = (
+    builds.ENTRIES,
+    fleet.ENTRIES,
+    gpus.ENTRIES,
+    proofs.ENTRIES,
+    runs.ENTRIES,
+    sources.ENTRIES,
+    *findings.ENTRIES,
+)
 
 CATALOGUE = by_id(
     CHECK_CRASHED,

@@ -9,6 +9,7 @@ from .._components.probes import PROBES
 from .._facts.busy import read_busy
 from .._probes.peers import probe_peers
 from .._receipts.deferred import note_waiting
+from .._receipts.proofs import keep_proofs
 from .._runtime.container import Container
 
 if TYPE_CHECKING:
@@ -22,7 +23,10 @@ def verify(
     allow_busy: bool,
     timeout: int,
     waiting: dict[str, Any] | None = None,
+    keep: dict[str, Any] | None = None,
 ) -> Probes:
+    if keep:
+        keep_proofs(**keep)
     if waiting:
         note_waiting(**waiting)
     probes: Probes = {"busy": read_busy(timeout), "components": {}}

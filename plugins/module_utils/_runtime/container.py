@@ -43,7 +43,7 @@ _Value = TypeVar("_Value")
 class Container:
     def __init__(self, name: str, engine: str = "auto") -> None:
         self.name = name
-        self._engine, self.id = _find(name, engine)
+        self.engine, self.id = _find(name, engine)
 
     def call(
         self,
@@ -62,7 +62,7 @@ class Container:
             "context": context,
             "check_mode": check_mode,
         }
-        argv = [self._engine, "exec", "--interactive", "--user=0", "--workdir=/", self.id, "python3", "-I", "-c", _BOOT]
+        argv = [self.engine, "exec", "--interactive", "--user=0", "--workdir=/", self.id, "python3", "-I", "-c", _BOOT]
         with tempfile.TemporaryFile() as errors:
             with subprocess.Popen(
                 argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, bufsize=0
@@ -94,7 +94,7 @@ class Container:
             self._pipe(["cat", "--", path], subprocess.DEVNULL, stream)
 
     def _pipe(self, argv: list[str], source: IO[bytes] | int, target: IO[bytes] | int) -> None:
-        command = [self._engine, "exec", "--interactive", "--user=0", self.id, *argv]
+        command = [self.engine, "exec", "--interactive", "--user=0", self.id, *argv]
         done = subprocess.run(
             command, stdin=source, stdout=target, stderr=subprocess.PIPE, timeout=LONGEST_COPY, check=False
         )

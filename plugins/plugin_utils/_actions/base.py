@@ -32,6 +32,7 @@ from .._planning.arrival import observe_request, read_observation, read_probes, 
 from .._planning.planner import plan_fleet
 from .._report.build import build_report, timestamp
 from .._report.files import save_report
+from .._report.proofs import all_proofs
 from .._report.scope import SCOPE_SETTINGS, fleet_scope
 from .._store.documents import Documents
 from .._store.resolver import Resolver
@@ -78,11 +79,14 @@ class Action(ActionBase):
     def resolver(self) -> Resolver:
         return Resolver(FleetState().read("resolved"), lambda: pack_secrets(secrets_in(self.given())), self.documents)
 
+    def host_names(self) -> list[str]:
+        """By which the controller reaches the node."""
+        names = [self._connection.get_option("host")] if self._connection.has_option("host") else []
+        return [str(name) for name in (*names, self.variables["inventory_hostname"])]
+
     def inspect(self, settings: Settings, builder: Builder | None) -> Inspection | Failure:
         """Run the module observe."""
-        names = [self._connection.get_option("host")] if self._connection.has_option("host") else []
-        names = [str(name) for name in (*names, self.variables["inventory_hostname"])]
-        request = observe_request(Inquiry(settings, names, self.documents))
+        request = observe_request(Inquiry(settings, self.host_names(), self.documents))
         reply = self.ask("observe", request)
         if "finding" in reply:
             return {"finding": reply["finding"]}
@@ -176,6 +180,7 @@ class FleetAction(Action):
         """The report, and the path that it was written to."""
         report = build_report(plans, {name: state.history() for name, state in self.hosts.items()}, mode, timestamp())
         report["fabric"], report["scope"] = FleetState().fabric, self.scope(plans)
+        report["proofs"] = all_proofs(report, [FleetState(), *self.hosts.values()])
         given, folder = self.given(), self.report_folder()
         # A role in the user's own playbook leaves no files unasked.
         if self.this_run.only and "gpufabric_report_dir" not in given:

@@ -10,12 +10,12 @@ from .._config.settings import Settings
 from .._model.history import History, Inspection
 from .._planning.planner import plan_fleet
 from .._report.build import build_report, timestamp
-from .base import Action
+from .proving import ProvingAction
 
 POLL_SECONDS = 10
 
 
-class GateAction(Action):
+class GateAction(ProvingAction):
     def wait_until_idle(self, settings: Settings) -> list[str] | None:
         """Why the node is still busy, if it is. A drained node is given time for its jobs to end."""
         timeout = settings["gpufabric_drain_timeout"] if settings["gpufabric_drain_command"] else 0
@@ -36,7 +36,7 @@ class GateAction(Action):
     def health(self) -> list[Finding]:
         """The node's findings in a report of it alone, from the last look and a new probe."""
         plan = plan_fleet({"node": self.state.inspection}, applying=False, resolver=self.resolver())["node"]
-        request, history = self.state.instructions["probes"], History()
+        request, history = self.state.instructions["probes"], History(tested=self.state.tested)
         if plan.node and request:
             # The other nodes may be down for their own turn.
             alone = {name: asked for name, asked in request["components"].items() if not COMPONENTS[name].fleet_wide}

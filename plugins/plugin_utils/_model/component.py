@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ...module_utils._base.finding import Finding
+from ...module_utils._facts.records import Python
 from .._config.settings import Settings
 from .node import Scope, Target
+from .proof import RankTest
 from .report import EntryParts
 from .resolver import Documents
 from .step import Step, digest
@@ -46,6 +48,7 @@ class Component:
     loads: tuple[str, ...] = ()  # components that jobs need beside it, though the plan does not
     observes: object = None  # the record that its observer on the node gives
     probes: object = None  # the record that its probe gives
+    has_rank_tests = False  # under its own name in gpufabric_prove_tests
 
     def request(self, inquiry: Inquiry) -> Mapping[str, object] | None:
         """The arguments for its observer, or None to look at nothing."""
@@ -91,6 +94,10 @@ class Component:
     def judge(self, target: Target, answer: object) -> Judgement:
         """answer is that of the step's probe. Asked only where the component is in place."""
         return Judgement()
+
+    def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
+        """For that many ranks on a node with GPUs, whoever installed it. Raises NotUsable."""
+        return []
 
     def known_nodes(self, targets: Sequence[Target]) -> int:
         """How large the fleet is, if these nodes remember that through it."""

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, final
+from typing import TypedDict, final
 
 from ...module_utils._base.finding import Failure, FindingRecord
 from ...module_utils._observation.records import Observation, Probes
 from .._config.settings import Settings
 from .instructions import Instructions, no_instructions
 from .node import Builder
+from .proof import Tested
 
 
 @final
@@ -28,5 +29,5 @@ class History:
     failures: dict[str, FindingRecord] = field(default_factory=dict)  # by component, or by `reboot` or `rollout`
     applied: Sequence[str] = ()  # components of instructions that later ones have replaced
     probes: Probes | Failure | None = None
-    fabric: Mapping[str, Any] | None = None
+    tested: Tested | None = None
     fail_on: Sequence[str] = ()

@@ -14,6 +14,7 @@ from ...module_utils._facts.records import Facts
 from ...module_utils._probes.records import PeerProbe
 
 SCHEMA: Literal[1] = 1
+DEFAULT_ENVIRONMENT = "default"  # the name of a node's one Python environment
 ComponentState = Literal["current", "applied", "pending", "deferred", "left_out", "refused", "failed"]
 Memory = Literal["gpu", "host"]
 End = Literal["client", "server"]
@@ -41,7 +42,38 @@ class HostVerdict(_SetAside):
     findings: list[FindingRecord]
 
 
+class _Outcome(TypedDict):
+    test: str
+    ok: bool
+    transport: str | None
+    metrics: dict[str, float]
+
+
+class _ProofExtras(TypedDict, total=False):
+    variant: str | None
+    stage: str  # alone, pair, retest, whole or bisect; or kept, if it is from an earlier run
+    round: int
+    time: str
+
+
+class Proof(_Outcome, _ProofExtras):
+    """One group of nodes, in one test."""
+
+    environment: str | None
+    hosts: list[str]
+    error: str | None
+
+
+class Proven(_Outcome):
+    """A node's latest result in a test, from this run or an earlier one."""
+
+    variant: str | None
+    across_nodes: bool
+    time: str
+
+
 class _HostExtras(TypedDict, total=False):
+    proven: list[Proven]
     archs: list[str] | None
     builds: list[str]  # the components that the node was chosen to build
     mesh_logins: dict[str, object]  # by peer: what the login found, or its `error`
@@ -143,6 +175,7 @@ class _Sections(TypedDict, total=False):
     drift: list[Drift] | None
     changes: Changes | None
     fabric: FabricSection | None
+    proofs: list[Proof] | None
 
 
 class Report(_Sections):

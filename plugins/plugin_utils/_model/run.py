@@ -7,7 +7,7 @@ from typing import Literal
 
 VARIABLE = "_gpufabric_run"
 # `site` may hold work back for a rollout, whose plays are each a `batch`. `role` is a role in the user's own playbook.
-Operation = Literal["site", "batch", "role", "verify", "reboot", "fabric", "bundle", "rollback", "uninstall"]
+Operation = Literal["site", "batch", "role", "verify", "reboot", "fabric", "prove", "bundle", "rollback", "uninstall"]
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,10 @@ class Run:
         """As the report names it."""
         if self.operation in ("rollback", "uninstall"):
             return f"{self.operation}_check" if self.check_mode else self.operation
-        if self.operation in ("verify", "reboot", "fabric"):
-            return "fabric" if self.operation == "fabric" else "verify"
+        if self.operation in ("fabric", "prove"):
+            return self.operation
+        if self.operation in ("verify", "reboot"):
+            return "verify"
         return "check" if self.check_mode else "apply"
 
     @property

@@ -54,6 +54,7 @@ class Step:
     # For the report.
     findings: list[Finding] = field(default_factory=list)
     not_tested: list[str] = field(default_factory=list)
+    unproven: str = ""  # what is not tested until a test with real ranks has passed
     why: str = ""  # this version, where the settings left it open
     drift: str = ""  # how the live state differs, where evidence cannot tell
 

@@ -21,7 +21,9 @@ def node_of(name: str, inspection: Inspection, resolver: Resolver, applying: boo
     node.busy = on_host["facts"]["busy"]["state"] is not False and not settings["gpufabric_allow_busy"]
     host = environment = Target(node, settings, on_host)
     if inside := container_of(on_host):
-        environment = _container_target(host, inside)
+        python = inside["facts"]["python"]
+        own = {"gpufabric_python": python["executable"]} if python else {}
+        environment = Target(node, {**settings, **own}, seen_by_jobs(inspection))
     node.targets = {Scope.HOST: host, Scope.ENVIRONMENT: environment}
     return node
 
@@ -42,9 +44,12 @@ def container_failure(observation: Observation) -> Finding | None:
     return Finding.from_node(inside["finding"]) if inside and "finding" in inside else None
 
 
-def _container_target(host: Target, inside: ContainerObservation) -> Target:
-    """The toolkit, the Python and their receipts are the container's. Hardware and jobs stay the host's."""
-    theirs, facts = inside["facts"], host.facts.copy()
+def seen_by_jobs(inspection: Inspection) -> Observation:
+    """With a container, the toolkit, the Python and their receipts are its own. Hardware and jobs stay the host's."""
+    host = inspection["observation"]
+    if not (inside := container_of(host)):
+        return host
+    theirs, facts = inside["facts"], host["facts"].copy()
     facts["toolkit"], facts["toolkits"], facts["python"] = theirs["toolkit"], theirs["toolkits"], theirs["python"]
     if facts["amd"] and theirs["amd"]:
         facts["amd"] = {"cards": facts["amd"]["cards"], "access": theirs["amd"]["access"]}
@@ -52,14 +57,13 @@ def _container_target(host: Target, inside: ContainerObservation) -> Target:
         **{name: why for name, why in facts["unknown"].items() if not name.startswith(_CONTAINERS_FACTS)},
         **{name: why for name, why in theirs["unknown"].items() if name.startswith(_CONTAINERS_FACTS)},
     }
-    facts["container"] = {"name": host.settings["gpufabric_container"], "id": inside["id"], "os": theirs["os"]}
-    held = {Scope.HOST: host.receipts, Scope.ENVIRONMENT: inside["receipts"]}
-    observation = cast(Observation, {**host.observation, **inside})
+    facts["container"] = {"name": inspection["settings"]["gpufabric_container"], "id": inside["id"], "os": theirs["os"]}
+    held = {Scope.HOST: host["receipts"], Scope.ENVIRONMENT: inside["receipts"]}
+    observation = cast(Observation, {**host, **inside})
     observation["facts"] = facts
     observation["receipts"] = {
         name: held[one.scope][name] for name, one in COMPONENTS.items() if name in held[one.scope]
     }
-    observation["components"] = {**host.observation["components"], **inside["components"]}
-    observation["prefix_untrusted"] = host.observation["prefix_untrusted"] or inside["prefix_untrusted"]
-    python = {"gpufabric_python": theirs["python"]["executable"]} if theirs["python"] else {}
-    return Target(host.node, {**host.settings, **python}, observation)
+    observation["components"] = {**host["components"], **inside["components"]}
+    observation["prefix_untrusted"] = host["prefix_untrusted"] or inside["prefix_untrusted"]
+    return observation

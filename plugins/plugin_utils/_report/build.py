@@ -59,6 +59,7 @@ def build_report(plans: Mapping[str, NodePlan], histories: Mapping[str, History]
     }
     counts = Counter(host["status"] for host in hosts.values())
     bad = any(host["status"] in (*ALWAYS_BAD, *histories[name].fail_on) for name, host in hosts.items())
+    bad = bad or any(map(is_undecided, hosts.values()))
     return {
         "schema": SCHEMA,
         "ok": bool(hosts) and not bad,
@@ -68,6 +69,11 @@ def build_report(plans: Mapping[str, NodePlan], histories: Mapping[str, History]
         "hosts": hosts,
         "drift": differences(subjects),
     }
+
+
+def is_undecided(host: HostEntry) -> bool:
+    """It may be healthy, so it is not failed. But some node is broken, so the run is not ok."""
+    return any(finding["id"] == "proof_undecided" for finding in host["findings"])
 
 
 def _answered(probes: Probes | Failure | None) -> Probes | None:

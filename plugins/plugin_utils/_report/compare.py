@@ -17,7 +17,13 @@ def compare(before: Report, after: Report) -> Changes:
             changed["node", "in the run" if old else None, "in the run" if new else None].append(name)
             continue
         if old_profile and new_profile:
-            old, new = {**old, **old_profile}, {**new, **new_profile}
+            # A run that did not look at a component does not know that it is gone.
+            unseen = before["hosts"][name]["components"].keys() ^ after["hosts"][name]["components"].keys()
+            unseen = unseen if "prove" in (before["mode"], after["mode"]) else set()
+            old, new = (
+                {key: value for key, value in both.items() if key not in unseen}
+                for both in ({**old, **old_profile}, {**new, **new_profile})
+            )
         for subject in {**old, **new}:
             if old.get(subject) != new.get(subject):
                 changed[subject, old.get(subject), new.get(subject)].append(name)

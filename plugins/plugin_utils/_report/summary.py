@@ -11,7 +11,8 @@ from ...module_utils._checks.peer_findings import summarize as summarize_peers
 from .._config.hostlist import compress
 from .._model.plan import NodePlan
 from .._model.report import Changes, Drift, HostEntry, Report
-from .._operations.fabric.outcome import summary_lines as fabric_lines
+from .._operations.prove.rdma.outcome import summary_lines as fabric_lines
+from .proof_lines import proof_lines
 
 MOST_GROUPS = 20
 MOST_EVIDENCE_LINES = 12
@@ -37,6 +38,7 @@ def summarize(report: Report, path: str | None = None) -> list[str]:
     lines += [f"{'chose':<12}{names}  {text}" for text, names in _grouped(hosts, _chosen)]
     lines += [f"{'probed':<12}{names}  {text}" for text, names in _grouped(hosts, _probed)]
     lines += [f"{'probed':<12}{line}" for line in fabric_lines(report.get("fabric"))]
+    lines += [f"{word:<12}{_names(names)}  {text}" for word, names, text in proof_lines(hosts)[:MOST_GROUPS]]
     lines += [f"{'left out':<12}{names}  {text}" for text, names in _grouped(hosts, _left_out)]
     lines += [f"{'waived':<12}{names}  {text}" for text, names in _grouped(hosts, _waived)]
     if path:

@@ -13,9 +13,11 @@ from .._components.registry import COMPONENTS
 from .._model.history import History
 from .._model.node import Node, Target
 from .._model.plan import Decision, NodePlan
+from .._model.proof import RDMA
 from .._model.refusals import Conflict
 from .._model.report import ComponentState, EntryParts, HostDetails
 from .._recipes.archs import build_archs
+from .proofs import judge_proofs
 
 NO_TRAFFIC = "RDMA traffic between nodes (playbooks/fabric.yml tests it)"
 UNMANAGED = "gpufabric has installed nothing here"
@@ -24,7 +26,7 @@ LOST = Finding("unreachable", "error", "the node was lost during the run", "", "
 
 
 def judge_node(plan: NodePlan, history: History, mode: str) -> tuple[list[Finding], HostDetails]:
-    """mode is apply, check, verify or fabric; or early, for the report that stands until the run ends."""
+    """mode is apply, check, verify, fabric or prove; or early, for the report that stands until the run ends."""
     entry: HostDetails = {"components": {}, "not_tested": [], "facts": None, "archs": None, "peer_access": None}
     _add(entry, plan.entry)
     findings = [*map(Finding.from_node, _unfinished(history).values()), *plan.findings]
@@ -32,18 +34,21 @@ def judge_node(plan: NodePlan, history: History, mode: str) -> tuple[list[Findin
     bundle_faults = (Finding(**record) for record in history.instructions["bundle_faults"])
     findings += [finding for finding in bundle_faults if finding not in findings]
     if node := plan.node:
+        findings += judge_proofs(node, history.tested, entry)
         findings += _judge_components(plan, history, mode, entry)
         if mode in ("verify", "fabric") and not node.environment.receipts and not node.named:
             findings = _as_found(findings, plan, entry)
         findings += [UNFINISHED] if mode == "early" else _judge_probes(plan, node, history.probes, entry)
-        if history.fabric:
+        if _is_proven(RDMA, entry) or (history.tested and RDMA in history.tested["tests"]):
             entry["not_tested"] = [text for text in entry["not_tested"] if text != NO_TRAFFIC]
-            entry["not_tested"] += history.fabric["not_tested"]
-            findings += map(Finding.from_node, history.fabric["findings"])
         supplies = history.instructions["supplies"]
         entry["builds"] = [name for name, tasks in supplies.items() if any(task["elected"] for task in tasks)]
         entry["facts"], entry["archs"] = node.facts, _archs(node.environment)
     return findings, entry
+
+
+def _is_proven(test: str, entry: HostDetails) -> bool:
+    return any(proven["test"] == test and proven["ok"] for proven in entry.get("proven", ()))
 
 
 def _add(entry: HostDetails, parts: EntryParts) -> None:
@@ -90,6 +95,7 @@ def _judge_components(plan: NodePlan, history: History, mode: str, entry: HostDe
         if step and step.why:
             entry["components"][name]["why"] = step.why
         if step and state in ("current", "applied"):
+            entry["not_tested"] += [step.unproven] if step.unproven and not _is_proven(name, entry) else []
             entry["not_tested"] += step.not_tested
     return findings
 

@@ -21,6 +21,7 @@ from ...module_utils._observation.records import Probes
 from .._model.gathering import Gathering, NoGathering
 from .._model.history import History, Inspection
 from .._model.instructions import Instructions, no_instructions
+from .._model.proof import Tested
 from .._model.report import FabricSection
 
 _Value = TypeVar("_Value")
@@ -66,13 +67,14 @@ def _not_observed() -> Failure:
 
 
 class HostState(State):
-    """One node's records. An operation keeps its own, such as undo and fabric, by name."""
+    """One node's records. An operation keeps its own, such as undo and prove, by name."""
 
     inspection = Stored[Inspection | Failure](_not_observed)
     instructions = Stored[Instructions](no_instructions)
     gathering = Stored[Gathering | NoGathering | None](lambda: None)
     failures = Stored[dict[str, FindingRecord]](dict)
     probes = Stored[Probes | Failure | None](lambda: None)
+    tested = Stored[Tested | None](lambda: None)
 
     def __init__(self, host: str) -> None:
         super().__init__(run_folder() / "hosts" / _file_name(host))
@@ -81,10 +83,8 @@ class HostState(State):
         self.failures = {**self.failures, subject: finding.record()}
 
     def history(self) -> History:
-        applied, fabric = list(self.read("applied")), self.read("fabric")
-        return History(
-            self.instructions, self.failures, applied, self.probes, fabric, self.read("policy").get("fail_on", ())
-        )
+        applied, fail_on = list(self.read("applied")), self.read("policy").get("fail_on", ())
+        return History(self.instructions, self.failures, applied, self.probes, self.tested, fail_on)
 
 
 class FleetState(State):

@@ -210,6 +210,56 @@ argument_specs:
           for one finding, and adds up over a node's groups.
         type: dict
         default: {}
+      gpufabric_prove_tests:
+        description: >-
+          The tests of `prove.yml`: `auto` for all that the environment and the hardware allow, `none`, or some of `gpu`,
+          `rdma`, `gloo`, `nccl`, `deepep` and `mscclpp`. `site.yml` runs them on a node alone after it has changed it.
+        type: raw
+        default: auto
+      gpufabric_prove_user:
+        description: Whose job the ranks are. Unset, the owner of the Python environment, or the login user if that is root.
+        type: str
+      gpufabric_prove_env:
+        description: More variables for the ranks. They may differ between nodes.
+        type: dict
+        default: {}
+      gpufabric_prove_ranks_per_node:
+        description: From 1 to 64. Unset, one for each GPU. More ranks than GPUs share them.
+        type: int
+      gpufabric_prove_launcher:
+        description: What starts the ranks. With `slurm`, each group waits for an allocation, and sudo is not used.
+        type: str
+        choices: [ansible, slurm]
+        default: ansible
+      gpufabric_prove_slurm_options:
+        description: More options for `srun`, such as `--partition=gpu`.
+        type: list
+        elements: str
+        default: []
+      gpufabric_prove_slurm_wait:
+        description: Seconds to wait for an allocation. Nodes that get none are `deferred`.
+        type: int
+        default: 60
+      gpufabric_prove_timeout:
+        description: Seconds after which the ranks of one round are ended, their imports included.
+        type: int
+        default: 180
+      gpufabric_prove_port:
+        description: The TCP port on a group's first node at which its ranks meet.
+        type: int
+        default: 29517
+      gpufabric_prove_like_fraction:
+        description: >-
+          The fraction of the speed of like GPUs or nodes that one must reach. Missing the default is a warning, and
+          missing any other value an error. 0 turns this off.
+        type: float
+        default: 0.7
+      gpufabric_prove_link_fraction:
+        description: >-
+          The fraction of what their rails carry that NCCL's all-to-all must reach between two nodes. Missing the default
+          is a warning, and missing any other value an error. 0 turns this off.
+        type: float
+        default: 0.4
       gpufabric_fabric_pairs:
         description: The fabric test's pairs. In a `ring`, each node writes to the next. `all` takes up to 32 nodes.
         type: str
@@ -252,7 +302,7 @@ argument_specs:
         description: The `ib_write_bw` to run. Unset, the one on root's `PATH`.
         type: path
       gpufabric_fabric_address:
-        description: The node's IPv4 address, name or network for perftest's TCP handshake. Unset, the address that
+        description: The node's IPv4 address, name or network at which perftest and ranks meet. Unset, the address that
           Ansible connects to if it is the node's own, or else that of its default route.
         type: str
       gpufabric_fabric_port:

@@ -1,6 +1,6 @@
 ---
 - name: Observe
-  become: true
+  become: "{{ _gpufabric_become | default(true) }}"
   gpufabric.stack.internal.observe:
 
 - name: Plan

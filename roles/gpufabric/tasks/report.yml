@@ -1,6 +1,6 @@
 ---
 - name: Probe
-  become: true
+  become: "{{ _gpufabric_become | default(true) }}"
   gpufabric.stack.internal.verify:
 
 - name: Report

@@ -52,6 +52,20 @@ class Container(LocalNode):
         """The node may not change its own network."""
         self._sandbox.call("ip", "-n", self.name, "address", "add", f"{address}/24", "dev", "lab0")
 
+    def block_tcp(self, blocked=True):
+        """A firewall that lets only SSH through, in both directions."""
+        for rule in (
+            "10 ipproto tcp sport 22 lookup main",
+            "11 ipproto tcp dport 22 lookup main",
+            "12 iif lo ipproto tcp prohibit",
+        ):
+            self._sandbox.call("ip", "-n", self.name, "rule", "add" if blocked else "del", "priority", *rule.split())
+
+    def throttle(self, rate):
+        """Limit what it sends, such as to 20mbit. None lifts the limit."""
+        shape = ("tbf", "rate", rate, "burst", "64kb", "latency", "200ms") if rate else ()
+        self._sandbox.call("tc", "-n", self.name, "qdisc", "add" if rate else "del", "dev", "lab0", "root", *shape)
+
     def set_link(self, up):
         """Plug or pull the cable. Connections are not told."""
         self._sandbox.call("ip", "link", "set", "veth" + self.address.rpartition(".")[2], "up" if up else "down")

@@ -1,4 +1,4 @@
-"""make demo: three lab nodes from bare to ready, a second run that changes nothing, and a fault that is found."""
+"""make demo: three lab nodes from bare to ready, a second run that changes nothing, and two faults that are found."""
 
 import shutil
 import sys
@@ -10,7 +10,8 @@ from support.lab.play import ROOT
 from support.lab.sandbox import LabUnavailable
 
 NOTICE = """These nodes are containers on this machine, and their GPUs are SIMULATED.
-DeepEP and GDRCopy are STAND-INS with upstream's build interfaces. SSH, apt, nvcc, torch and NVSHMEM are real."""
+DeepEP and GDRCopy are STAND-INS with upstream's build interfaces. SSH, apt, nvcc, torch and NVSHMEM are real.
+Simulated GPUs cannot run NCCL, so the only ranks here are Gloo's, which are real."""
 REPORTS = ROOT / "build/demo"
 BROKEN = replace(
     H100_PAIR,
@@ -35,6 +36,7 @@ def demo(lab):
     gdrcopy.tag("v2.5.2")
     settings.update(gdrcopy_repo=gdrcopy.url)
     settings.update(gpufabric_skip="mscclpp")  # keeps the demo short
+    settings.update(gpufabric_prove_tests="gloo")
     settings.update(gpufabric_report_dir=lab.folder / "reports")
     options = {"inventory": hostfile, "settings": settings, "stream": True}
 
@@ -51,11 +53,20 @@ def demo(lab):
     )
     lab.nodes["gpu02"].set_machine(BROKEN)
     third = lab.play("playbooks/verify.yml", "-e", "gpufabric_expect_active_ports=2", **options)
-    shutil.copytree(third.report_dir, REPORTS, dirs_exist_ok=True)
-    faulty = [name for name in lab.nodes if third.status(name) != "ready"]
-    heading(f"The diagnosis names {', '.join(faulty)}. The same as a page: {REPORTS}/report.html\n{NOTICE}")
+    diagnosed = [name for name in lab.nodes if third.status(name) != "ready"]
+    heading(
+        f"The diagnosis names {', '.join(diagnosed)}, which is now repaired.\n"
+        "Now gpu03's network is throttled to 20 Mbit/s, which no fact shows.\n"
+        "Fourth run: ansible-playbook playbooks/prove.yml -i hostfile"
+    )
+    lab.nodes["gpu02"].set_machine(H100_PAIR)
+    lab.nodes["gpu03"].throttle("20mbit")
+    fourth = lab.play("playbooks/prove.yml", **options)
+    shutil.copytree(fourth.report_dir, REPORTS, dirs_exist_ok=True)
+    slow = [name for name in lab.nodes if fourth.status(name) != "ready"]
+    heading(f"The collectives name {', '.join(slow)}. The same as a page: {REPORTS}/report.html\n{NOTICE}")
     built_once = sum(names.count("deepep") for names in builds.values()) == 1
-    return built_once and first.rc == second.rc == second.changed == 0 and faulty == ["gpu02"]
+    return built_once and first.rc == second.rc == second.changed == 0 and (diagnosed, slow) == (["gpu02"], ["gpu03"])
 
 
 if __name__ == "__main__":

@@ -18,10 +18,20 @@ FAULTY = replace(
     gpus=(H100_PAIR.gpus[0], replace(H100_PAIR.gpus[1], pcie_width=8)),
     ports=(H100_PAIR.ports[0], replace(H100_PAIR.ports[1], active=False)),
 )
+
+
+def _forget_the_throttle(lab):
+    lab.nodes["gpu03"].throttle(None)
+    for node in lab.nodes.values():
+        node.run("rm", "/opt/gpufabric/proofs.json")
+
+
 EVENTS = {
     "gpu02 loses a link and half of a GPU's PCIe lanes": lambda lab: lab.nodes["gpu02"].set_machine(FAULTY),
     "a job starts on gpu02": lambda lab: lab.nodes["gpu02"].set_machine(BUSY_PAIR),
     "gpu02 is healthy and idle again": lambda lab: lab.nodes["gpu02"].set_machine(H100_PAIR),
+    "gpu03's network is throttled": lambda lab: lab.nodes["gpu03"].throttle("20mbit"),
+    "gpu03's network was never throttled": _forget_the_throttle,
     "there is a bare node gpu04": lambda lab: lab.add("gpu04", torch=True),
 }
 ENTRY_POINT = f"#!{sys.executable}\nimport sys\nfrom gpufabric._cli import main\nsys.exit(main())\n"

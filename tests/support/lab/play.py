@@ -135,4 +135,5 @@ def _environment(folder):
         "PYTHONUNBUFFERED": "1",
         "PYTHONWARNINGS": "ignore:DSA is deprecated",  # ansible-core's own import, with a recent cryptography
         "ANSIBLE_SSH_CONTROL_PATH_DIR": f"/run/{folder.name}",
+        "ANSIBLE_VARS_PLUGINS": str(Path(__file__).with_name("vars_plugins")),
     }

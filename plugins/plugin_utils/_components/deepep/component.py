@@ -7,17 +7,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from ....module_utils._build.records import Edit
 from ....module_utils._components.deepep.pins import Preset
 from ....module_utils._facts.records import Package as InstalledPackage
+from ....module_utils._facts.records import Python
 from ....module_utils._python.layout import FOLDER
 from ..._config.pins import pins
 from ..._config.settings import SettingError
 from ..._model.component import Component
 from ..._model.node import Scope, Target
+from ..._model.proof import RankTest
 from ..._model.step import Artifact, Step
 from ..._recipes.archs import hardware_archs
 from ..._recipes.builds import Requirements, artifact, build_wheel, cuda_env, require_build_platform
 from ..._recipes.compilers import torch_cxx_standard
 from ..._recipes.python_package import compile_archs, package_step, require_archs, require_cuda_torch, wheel_package
 from .choice import Choice, choose, first_choice, named_preset
+from .rank_tests import rank_tests
 from .rules import check_versions, check_wheel, consumer_warnings
 
 
@@ -27,6 +30,7 @@ class DeepEp(Component):
     loads = ("rdma",)
     scope = Scope.ENVIRONMENT
     compiles = True
+    has_rank_tests = True
 
     def needs(self, target: Target) -> list[str]:
         preset = named_preset(target)  # all that is chosen otherwise has NVSHMEM
@@ -47,6 +51,9 @@ class DeepEp(Component):
         require_cuda_torch(target)
         if choice := first_choice(target):
             yield _step(target, choice)
+
+    def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
+        return rank_tests(python, ranks)
 
 
 def _step(target: Target, choice: Choice) -> Step:

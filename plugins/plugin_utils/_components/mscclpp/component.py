@@ -8,12 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ....module_utils._base.finding import Finding
 from ....module_utils._facts.rdma import VENDOR_STACKS
+from ....module_utils._facts.records import Python
 from ....module_utils._python.records import Dependencies
 from ..._config.pins import os_packages, pins
 from ..._config.settings import SettingError, words
 from ..._config.versions import is_version, satisfies
 from ..._model.component import Component
 from ..._model.node import Scope, Target
+from ..._model.proof import RankTest
 from ..._model.refusals import Conflict, NotUsable
 from ..._model.step import Artifact, Step
 from ..._recipes.archs import build_archs, hardware_archs, number
@@ -30,6 +32,7 @@ class Mscclpp(Component):
     loads = ("rdma",)
     scope = Scope.ENVIRONMENT
     compiles = True
+    has_rank_tests = True
 
     def automatic(self, target: Target) -> bool:
         return target.has_cuda or bool(target.facts["toolkit"] and target.settings["gpufabric_python"])
@@ -40,6 +43,14 @@ class Mscclpp(Component):
     def applies(self, target: Target) -> None:
         if target.facts["platform"] not in ("cuda", "rocm") and not target.facts["toolkit"]:
             raise NotUsable("it needs GPUs, or a CUDA or ROCm toolkit")
+
+    def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
+        if self.name not in python["packages"]:
+            raise NotUsable("the environment has no MSCCL++")
+        if not 2 <= ranks <= 8:
+            raise NotUsable(f"its test takes 2 to 8 ranks on a node, not {ranks}")
+        program = "mscclpp/files/prove_mscclpp.py"
+        return [RankTest(name=self.name, program=program, function="write", ranks=ranks, tried="nowhere", most_nodes=2)]
 
     def survey(self, targets: Sequence[Target]) -> Mapping[str, bool]:
         """Nodes that share an environment get one build, which each of them must be able to load."""

@@ -1,11 +1,13 @@
-"""The report as JUnit XML: one test for the run, and one for each node."""
+"""The report as JUnit XML: one test for the run, one for each node, and one for each of a node's proofs."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from ..._model.proof import key_of
 from ..._model.report import HostEntry, Report
+from ..proof_lines import figures
 from .reading import caveats, visible
 
 OUTCOMES = {
@@ -29,6 +31,10 @@ def render(report: Report) -> str:
         message = ": ".join([host["status"], *(finding["summary"] for finding in host["findings"][:1])])
         outcome = OUTCOMES[host["status"]]
         suite.append(_case("nodes", name, outcome, message, "\n".join(_details(host))))
+        for proven in host.get("proven", ()):
+            details = filter(None, (proven["time"], proven["transport"], figures([proven["metrics"]])))
+            outcome = None if proven["ok"] else "failure" if host["status"] == "failed" else "skipped"
+            suite.append(_case("proofs", f"{name}: {key_of(proven)}", outcome, "not proven", "\n".join(details)))
     totals = {name: str(len(suite.findall(path))) for name, path in TOTALS.items()}
     suite.attrib.update(totals)
     root = Element("testsuites", totals)

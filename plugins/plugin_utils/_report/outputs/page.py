@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....module_utils._base.finding import STATUSES
 from ..._model.report import Report
-from . import heat_maps, sections
+from . import heat_maps, proof_plots, sections
 from .markup import Fleet, Markup, tag
 from .reading import caveats, counted
 
@@ -18,6 +18,7 @@ SECTIONS = {
     "Waived": sections.waived,
     "Changes": sections.changes,
     "Drift": sections.drift,
+    "Proofs": proof_plots.proofs,
     "GPU to GPU": heat_maps.peers,
     "Node to node": heat_maps.fabric,
     "Stack": sections.stack,

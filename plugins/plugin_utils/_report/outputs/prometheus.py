@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
 from collections.abc import Iterator
 
 from ....module_utils._base.finding import SEVERITIES, STATUSES
 from ....module_utils._facts.records import Facts
-from ..._model.report import HostEntry, Report
+from ..._model.proof import label_of
+from ..._model.report import HostEntry, Proven, Report
 from ..stored import epoch_seconds
 from .reading import PEER_FAULTS, best_by_rail, grouped, measurement, visible
 
 MOST_FINDINGS = 20
 LONGEST_ID = 64
+BUS_BANDWIDTH = "_busbw_gb_per_s"
 BYTES_PER_GIGABIT = 125e6
 ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 METRICS = {
@@ -30,6 +33,10 @@ METRICS = {
     "node_active_rdma_ports": "RDMA ports whose link is up.",
     "node_proven_gpu_pairs": "Ordered GPU pairs between which a write arrived.",
     "node_faulty_gpu_pairs": "Ordered GPU pairs whose write was dropped, failed or hung.",
+    "node_proof_ok": "1 if the node's latest result in this test is a pass.",
+    "node_proof_timestamp_seconds": "When that test ran.",
+    "node_proof_bus_bytes_per_second": "Its bus bandwidth in this collective.",
+    "node_proof_flops": "The matrix product of its slowest GPU.",
     "drift_odd_nodes": "Nodes that differ from their like in this property.",
     "fabric_median_bytes_per_second": "The median transfer of the fabric test.",
     "fabric_rail_ok": "1 if a transfer of the node on this rail passed.",
@@ -76,6 +83,8 @@ def _node(name: str, host: HostEntry) -> Iterator[_Sample]:
         yield "node_finding", {**node, "id": finding["id"][:LONGEST_ID], "severity": finding["severity"]}, 1
     yield "node_waived_findings", node, len(host.get("waived") or ())
     yield "node_not_tested", node, len(host["not_tested"])
+    for proven in host.get("proven", ())[:MOST_FINDINGS]:
+        yield from _proven(node, proven)
     if facts := host["facts"]:
         yield "node_gpus", node, None if "gpus" in facts["unknown"] else len(facts["gpus"])
         yield "node_active_rdma_ports", node, _active_ports(facts)
@@ -83,6 +92,20 @@ def _node(name: str, host: HostEntry) -> Iterator[_Sample]:
         statuses = [pair["status"] for pair in probe["pairs"]]
         yield "node_proven_gpu_pairs", node, statuses.count("ok")
         yield "node_faulty_gpu_pairs", node, sum(status in PEER_FAULTS for status in statuses)
+
+
+def _proven(node: dict[str, object], proven: Proven) -> Iterator[_Sample]:
+    test = label_of(proven["test"], proven["variant"])[:LONGEST_ID]
+    labels = {**node, "test": test, "scope": "across_nodes" if proven["across_nodes"] else "alone"}
+    yield "node_proof_ok", labels, proven["ok"]
+    with contextlib.suppress(ValueError):
+        yield "node_proof_timestamp_seconds", labels, epoch_seconds(proven["time"])
+    for name, value in proven["metrics"].items():
+        if name.endswith(BUS_BANDWIDTH) and measurement(value):
+            collective = name.removesuffix(BUS_BANDWIDTH)[:LONGEST_ID]
+            yield "node_proof_bus_bytes_per_second", {**labels, "collective": collective}, value * 1e9
+        elif name == "tflops" and measurement(value):
+            yield "node_proof_flops", labels, value * 1e12
 
 
 def _active_ports(facts: Facts) -> int | None:

@@ -1,0 +1,3 @@
+---
+- name: Prove the nodes with real ranks
+  ansible.builtin.import_playbook: playbooks/prove.yml
