@@ -27,7 +27,7 @@ types: $(VENV)/ready
 	mypy
 
 unit: $(VENV)/ready
-	pytest -q tests/unit
+	pytest -q -n 2 tests/unit
 
 # Python 3.8 comes from micromamba, into the lab's cache.
 unit-oldest-python: $(VENV)/ready

@@ -188,6 +188,15 @@ def test_site_proves_a_node_that_it_has_changed_and_the_node_keeps_that(module_l
 
 
 @pytest.mark.thorough
+def test_a_canary_that_fails_its_proof_stops_the_rollout(module_lab, nodes):
+    settings = {**SETTINGS, "gpufabric_components": "job_env", "gpufabric_rollout": "1"}
+    with without_torch(nodes[3]):
+        run = module_lab.play("site.yml", nodes=nodes[3:], settings=settings)
+    assert ("libc10.so" in run.finding("gpu04", "proof_failed"), len(run.report["proofs"])) == (True, 1)
+    assert [node.exists("/opt/gpufabric/env.sh") for node in nodes[3:]] == [True, False]
+
+
+@pytest.mark.thorough
 def test_a_user_without_sudo_proves_nodes_through_real_slurm(module_lab, nodes):
     start_slurm(nodes[:3])
     nodes[0].run("sbatch", "--nodelist=gpu03", "--exclusive", "--output=/dev/null", "--wrap=sleep 600", user="ops")

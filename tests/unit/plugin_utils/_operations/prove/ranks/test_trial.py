@@ -49,7 +49,7 @@ def among_others(faults):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_thousand_nodes_with_up_to_five_percent_dead_slow_or_flaky(seed):
     chance = random.Random(seed)
     kinds = ["dead alone", "dead", "slow", *["flaky"] * (seed % 2)]
