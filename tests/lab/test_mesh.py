@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from support.lab.faults import Victim
 from support.lab.machines import H100_PAIR
 from support.lab.sim.clocks import HOPPER_AT_MAX, STATE, parse_clocks
 
@@ -110,3 +111,20 @@ def test_ssh_mesh_memlock_and_gpu_clocks_are_back_after_a_reboot(lab):
     assert parse_clocks(node.read(STATE)) == [HOPPER_AT_MAX] * 2
     after = lab.play("site.yml", settings=settings).succeeded()
     assert (after.changed, after.modules["vm1"]) == (0, ["observe", "verify"])
+
+
+@pytest.mark.thorough
+def test_ssh_mesh_and_transfers_with_a_talking_shell_a_read_only_home_and_no_include(lab):
+    victim = Victim(lab, "nvshmem,ssh_mesh")
+    victim.upgrade(through_controller=True)
+    first, second = victim.node, lab.add("gpu02")
+    for node, greeting in ((first, "echo Welcome"), (second, '[ -z "$SSH_ORIGINAL_COMMAND" ] || printf title')):
+        node.write("/home/ops/.bashrc", f"{greeting}\n{node.read('/home/ops/.bashrc')}")
+    second.run("sed", "-i", "/^Include/d", "/etc/ssh/ssh_config")
+    second.run("mount", "--bind", "-o", "ro", "/home/ops", "/home/ops")
+    run = lab.play("site.yml", settings=victim.settings)
+    assert run.status(first) == "ready", run.output
+    assert "could not supply" not in run.output
+    assert run.states(second) == {"nvshmem": "failed", "ssh_mesh": "applied"}, run.output
+    assert "Failed to create temporary directory" in run.finding(second, "remote_tmp_unusable")
+    assert "Include /etc/ssh/ssh_config.d/*.conf" in run.finding(second, "mesh_login_failed")

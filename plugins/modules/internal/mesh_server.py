@@ -34,6 +34,9 @@ options:
     description: Each member's C(address), C(port), C(host_key), C(user_key), C(slots) and C(serial), by name.
     type: dict
     required: true
+  replaces:
+    description: The digest of the list that O(members) was worked out from. A node that has a third list is left alone.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -60,6 +63,7 @@ def main() -> None:
         "address": {"type": "str", "required": True},
         "port": {"type": "int", "default": 22345},
         "members": {"type": "dict", "required": True},
+        "replaces": {"type": "str"},
     }
     run_module(options, ensure_mesh)
 

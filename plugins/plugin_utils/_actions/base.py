@@ -13,6 +13,7 @@ from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleE
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._base.finding import Failure, Finding, garbled
+from ...module_utils._base.problem import Problem
 from ...module_utils._base.secrets import mask, pack_secrets
 from ...module_utils._facts.records import Busy
 from ...module_utils._observation.records import Probes
@@ -116,6 +117,8 @@ class Action(ActionBase):
             result = self._execute_module(
                 f"gpufabric.stack.internal.{module}", {"request": request}, task_vars=self.variables
             )
+        except Problem as problem:
+            return {"finding": problem.finding.record()}
         except AnsibleConnectionFailure as error:
             remedy = "Check that the node is up and that you can log in to it with ssh."
             finding = Finding("unreachable", "error", "the node cannot be reached", str(error).strip(), remedy)
@@ -130,6 +133,19 @@ class Action(ActionBase):
             return {"answer": read_answer(result["answer"])}
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             return {"finding": garbled(error).record()}
+
+    def _make_tmp_path(self, remote_user: str | None = None) -> str:
+        """Ansible calls a node unreachable that only has a full or read-only home, and a report would lose why."""
+        try:
+            return super()._make_tmp_path(remote_user)
+        except AnsibleConnectionFailure as error:
+            if not any(sign in str(error) for sign in ("create temporary directory", "No space left on device")):
+                raise
+            remedy = "Let the login user write to its home, or set ansible_remote_tmp to a folder such as /var/tmp."
+            if "stdout output" in str(error):  # Ansible takes an unfinished line for the start of the home's path
+                remedy += " Or stop that user's shell from printing at login."
+            summary = "Ansible cannot make its temporary folder on the node"
+            raise Problem("remote_tmp_unusable", summary, str(error).strip(), remedy) from error
 
 
 class FleetAction(Action):

@@ -10,7 +10,7 @@ from typing import Protocol
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ...module_utils._base.files import locked, read_json, remove, write_atomically
+from ...module_utils._base.files import locked, read_json, write_atomically
 from ...module_utils._base.problem import Problem
 from ...module_utils._base.trees import pack
 from ...module_utils._build.records import (
@@ -28,7 +28,7 @@ from .._report.summary import printable
 from .._store.bundle import Bundle
 from .._store.resolver import read_patch
 from .._store.state import FleetState
-from .bundle_transfer import Link, deliver
+from .bundle_transfer import Link, deliver, fetch
 
 MOST_ATTEMPTS = 3
 # Another node would fail in the same way, so none tries.
@@ -104,11 +104,7 @@ class Relay:
         if not for_others or self._task["store"]:
             write_atomically(self._store.folder / f"{self._name}.json", json.dumps(record))
             return
-        partial = self._store.folder / "partial"
-        self._channel.download(self._task["path"], partial)
-        if not self._store.adopt(self._name, partial, record):
-            remove(partial)
-            raise Problem("artifact_damaged", f"{self._name} was damaged on its way from the node", "", "Run again.")
+        fetch(self._channel, self._task["path"], self._store, self._name, record)
 
     def _build(self) -> ArtifactRecord:
         earlier = read_json(self._failures) or {"attempts": 0}

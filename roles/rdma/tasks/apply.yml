@@ -10,11 +10,12 @@
         state: directory
         mode: "0755"
 
+    # Not copy, which needs a folder that the login user can write.
     - name: Mask the rule that renames devices
-      ansible.builtin.copy:
-        dest: /etc/udev/rules.d/60-rdma-persistent-naming.rules
-        content: "# Written by gpufabric: RDMA devices keep the kernel's names.\n"
-        force: false
+      ansible.builtin.lineinfile:
+        path: /etc/udev/rules.d/60-rdma-persistent-naming.rules
+        line: "# Written by gpufabric: RDMA devices keep the kernel's names."
+        create: true
         mode: "0644"
 
 - name: Install the RDMA packages

@@ -19,7 +19,8 @@ argument_specs:
           the one that Ansible uses if it is the node's own, or else that of its default route.
         type: str
       ssh_mesh_remove:
-        description: Inventory names to take out of the mesh. Nothing else takes a node out.
+        description: Inventory names, or ranges such as `gpu[03-04]`, to take out of the mesh.
+          Nothing else takes a node out.
         type: list
         elements: str
         default: []

@@ -7,4 +7,5 @@
     user: "{{ _gpufabric_step.user }}"
     address: "{{ _gpufabric_step.address }}"
     port: "{{ _gpufabric_step.port }}"
+    replaces: "{{ _gpufabric_step.replaces }}"
     members: "{{ lookup('ansible.builtin.file', _gpufabric_step.roster_file) }}"

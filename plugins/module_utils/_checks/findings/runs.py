@@ -20,6 +20,13 @@ ENTRIES = by_id(
         why_no_waiver=UNKNOWN,
     ),
     Entry(
+        "remote_tmp_unusable",
+        "error",
+        "Ansible cannot make its temporary folder on the node",
+        "Let the login user write to its home, or set ansible_remote_tmp to a folder such as /var/tmp.",
+        why_no_waiver=UNKNOWN,
+    ),
+    Entry(
         "garbled_answer",
         "error",
         "the node's answer does not have the form that it should",

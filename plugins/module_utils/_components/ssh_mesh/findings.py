@@ -17,6 +17,12 @@ ENTRIES = by_id(
         "jobs over the mesh cannot lock enough memory",
         "Look in the peer's /etc/security/limits.d.",
     ),
+    Entry(
+        "mesh_member_unknown",
+        "warning",
+        "ssh_mesh_remove names a node that the mesh does not know",
+        "Spell it as mesh/hostfile under the prefix does, or take it out of ssh_mesh_remove.",
+    ),
     conflict(
         "mesh_user_missing",
         "the mesh's user does not exist on the node",

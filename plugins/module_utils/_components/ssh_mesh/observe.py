@@ -6,13 +6,12 @@ import pwd
 from typing import TypedDict
 
 from ..._base.as_user import login_uid
-from ..._base.files import read_json
 from ..._base.isolate import IsolationError, isolated
 from ..._facts.addresses import LOOKUP_SECONDS, own_addresses
 from ..._facts.observer import Place
 from .files import MeshFolder
 from .keys import PublicKeys, read_keys
-from .roster import digest
+from .roster import digest, held_roster
 
 
 class _Sent(TypedDict, total=False):
@@ -31,7 +30,7 @@ class Observed(_Sent):
 def observe(place: Place, user: str | None, address: str | None, names: list[str], known: list[str]) -> Observed:
     """known has the digests of rosters that the controller has already, so a fleet does not send n rosters of n."""
     folder = MeshFolder(place.prefix)
-    roster = (read_json(folder.roster) or {}).get("members") or {}
+    roster = held_roster(folder.roster)
     held = digest(roster)
     try:
         found = isolated(lambda: next(own_addresses(address, names), None), timeout=LOOKUP_SECONDS)

@@ -6,7 +6,10 @@ import hashlib
 import ipaddress
 import json
 import re
+from pathlib import Path
 from typing import Dict, Literal, Mapping, TypedDict, Union
+
+from ..._base.files import read_json
 
 
 class Member(TypedDict):
@@ -37,6 +40,11 @@ def digest(roster: Mapping[str, object]) -> str:
     return hashlib.sha256(json.dumps(roster, sort_keys=True).encode()).hexdigest()
 
 
+def held_roster(file: Path) -> dict[str, object]:
+    """As it is stored, valid or not."""
+    return (read_json(file) or {}).get("members") or {}
+
+
 def active(roster: Roster) -> dict[str, Member]:
     return {name: entry for name, entry in roster.items() if "removed" not in entry}
 
@@ -51,13 +59,13 @@ def is_valid(name: str, entry: object) -> bool:
         set(entry) == {"address", "port", "host_key", "user_key", "slots", "serial"}
         and _is_address(entry["address"])
         and _within(entry["port"], 65535)
-        and _within(entry["slots"], 1 << 20)
+        and _within(entry["slots"], 1 << 20, least=0)
         and all(isinstance(entry[key], str) and _KEY.fullmatch(entry[key]) for key in ("host_key", "user_key"))
     )
 
 
-def _within(value: object, most: int) -> bool:
-    return isinstance(value, int) and not isinstance(value, bool) and 1 <= value <= most
+def _within(value: object, most: int, least: int = 1) -> bool:
+    return isinstance(value, int) and not isinstance(value, bool) and least <= value <= most
 
 
 def _is_address(value: object) -> bool:

@@ -21,14 +21,16 @@ from . import files
 from .files import CLIENT_CONFIG, HOLD_RUN_FOLDER, PID_FILE, RELEASE_RUN_FOLDER, RUN_FOLDER, SSHD, UNIT, MeshFolder
 from .keygen import ensure_openssh, switch_keys
 from .keys import has_next_keys
-from .roster import FORMAT, Roster, is_valid
+from .roster import FORMAT, Roster, digest, held_roster, is_valid
 
 START_SECONDS = 30
 # There from before the files change until sshd has read them, so that a killed run's reload is made up for.
 RELOAD_DUE = Path("/run/gpufabric-mesh.reload")
 
 
-def ensure_mesh(context: Context, user: str, address: str, port: int, members: Roster, state: str) -> ModuleResult:
+def ensure_mesh(
+    context: Context, user: str, address: str, port: int, members: Roster, state: str, replaces: str | None = None
+) -> ModuleResult:
     if malformed := [name for name, entry in members.items() if not is_valid(name, entry)]:
         remedy = "Give each member an address, a port, a host_key, a user_key, slots and a serial, and nothing else."
         raise Problem("mesh_member_invalid", "a member of the mesh is malformed", ", ".join(malformed), remedy)
@@ -37,6 +39,7 @@ def ensure_mesh(context: Context, user: str, address: str, port: int, members: R
         if state == "absent":
             leave(changes, folder)
         else:
+            _refuse_if_overtaken(folder, members, replaces)
             _join(changes, folder, user, (address, port), members)
     return changes.result()
 
@@ -46,6 +49,14 @@ def holding(context: Context) -> ContextManager[None]:
     if context.check_mode:
         return contextlib.nullcontext()
     return locked(trusted_folder(context.prefix, "mesh"), context.lock_timeout)
+
+
+def _refuse_if_overtaken(folder: MeshFolder, members: Roster, replaces: str | None) -> None:
+    """Members that were worked out from an older list would drop what another run added, or undo its removals."""
+    if replaces and digest(held_roster(folder.roster)) not in (replaces, digest(members)):
+        evidence = f"{folder.roster} was changed after this run read it, and is left as it is"
+        remedy = "Run again on the whole mesh when the other run has ended."
+        raise Problem("not_converged", "another run has changed the mesh's members", evidence, remedy)
 
 
 def _join(changes: Changes, folder: MeshFolder, user: str, endpoint: tuple[str, int], members: Roster) -> None:

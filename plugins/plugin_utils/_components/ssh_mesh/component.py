@@ -7,16 +7,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, cast
 
 from ....module_utils._base.finding import Finding
 from ....module_utils._base.sysroot import natural_order
 from ....module_utils._components.ssh_mesh.files import PID_FILE, RUN_FOLDER, SSHD, UNIT, MeshFolder, sshd_config
+from ....module_utils._components.ssh_mesh.findings import ENTRIES
 from ....module_utils._components.ssh_mesh.logins import Login
 from ....module_utils._components.ssh_mesh.observe import Observed
 from ....module_utils._components.ssh_mesh.roster import NAME, active, is_valid
 from ....module_utils._receipts.units import unit_evidence
+from ..._config import hostlist
 from ..._config.hostlist import compress
 from ..._config.pins import os_packages
 from ..._config.settings import SettingError, words
@@ -30,6 +32,7 @@ from .logins import judge_logins
 from .rosters import fleet_roster, merged, store_roster, stored_roster
 
 MOST_KNOWN_ROSTERS = 20
+MOST_REMOVALS = 100_000
 PEERS_TO_TRY = 2  # the second tells a fault of this node from one of its neighbour
 
 
@@ -38,9 +41,11 @@ class Place:
     """A node's place in the mesh."""
 
     roster: str  # the digest of the roster that it is to have
+    has_other_roster: bool
     absent: str  # the members that are not in this run
     peers: dict[str, int]  # the next nodes in the ring, with their ports
     removed: bool
+    strangers: str  # the names to remove that neither the mesh nor this run knows
 
 
 class SshMesh(Component):
@@ -67,18 +72,25 @@ class SshMesh(Component):
         return target.facts["scheduler"] is None or target.configures(self.name)
 
     def survey(self, targets: Sequence[Target]) -> Mapping[str, Place]:
-        entries, removed = {}, {name for target in targets for name in _removals(target)}
+        entries, removals = {}, set()
         digests = {target.node.name: target.observed(self.name, Observed)["roster_digest"] for target in targets}
         for target in targets:
             with contextlib.suppress(Refusal, SettingError):  # its own plan reports that
+                removals.add(_removals(target))
                 entries[target.node.name] = _entry(target)
+        removed = {name for names in removals for name in names}
         present = {name: entry for name, entry in entries.items() if entry and name not in removed}
         documents = targets[0].node.resolver.documents
         held = {name: (stored_roster(documents, name), count) for name, count in Counter(digests.values()).items()}
         fleet = fleet_roster(held.values(), present, removed)
         wanted = {name: merged(roster, fleet) for name, (roster, count) in held.items()}
+        strangers = compress(removed.difference(digests, *wanted.values()))
         outcomes = {
-            name: (store_roster(documents, roster), compress(set(active(roster)) - set(entries)))
+            name: (
+                store_roster(documents, roster),
+                held[name][0] not in ({}, roster),
+                compress(set(active(roster)) - set(entries)),
+            )
             for name, roster in wanted.items()
         }
         ring = sorted(present, key=natural_order)
@@ -87,7 +99,7 @@ class SshMesh(Component):
             hops = range(1, max(2, min(PEERS_TO_TRY + 1, len(ring)))) if name in position else ()
             peers = (ring[(position[name] + hop) % len(ring)] for hop in hops)
             places[name] = Place(
-                *outcomes[held_digest], {peer: present[peer]["port"] for peer in peers}, name in removed
+                *outcomes[held_digest], {peer: present[peer]["port"] for peer in peers}, name in removed, strangers
             )
         return places
 
@@ -97,6 +109,9 @@ class SshMesh(Component):
         inputs = {"user": observed["user"], "address": observed["address"], "port": target.settings["ssh_mesh_port"]}
         step = Step(f"{inputs['user']}:{inputs['port']}", {**inputs, "state": "present"}, {}, safe_while_busy=True)
         step.parameters = {"roster_file": target.node.resolver.documents.path(place.roster), "new_keys": None}
+        step.parameters["replaces"] = observed["roster_digest"]
+        if _removals(target) and place.strangers:
+            step.findings.append(ENTRIES["mesh_member_unknown"].finding(place.strangers))
         step.downloads = partial(_downloads, target, step)
         if place.removed:
             step.version, step.inputs["state"] = "removed", "absent"
@@ -108,7 +123,9 @@ class SshMesh(Component):
         step.evidence["paths"] = [RUN_FOLDER]
         # A run with other settings may write the files between our role and our receipt.
         step.evidence["texts"] = {str(folder.sshd_config): sshd_config(folder, **inputs)}
-        step.probe = {"user": inputs["user"], "peers": list(place.peers)}
+        if place.has_other_roster:  # whatever the receipt says, for the same reason
+            step.drift = "its list of members is out of date"
+        step.probe = {"user": inputs["user"], "peers": list(place.peers), "ports": place.peers}
         _plan_keys(target, step, place, has_keys=entry is not None)
         if place.absent:
             step.not_tested.append(f"mesh logins to {place.absent[:200]}, which are not in this run")
@@ -140,13 +157,26 @@ def _plan_keys(target: Target, step: Step, place: Place, has_keys: bool) -> None
         remedy = "Run on the whole mesh, or name the nodes that are gone in ssh_mesh_remove."
         step.findings.append(Finding("deferred", "warning", summary, place.absent[:400], remedy))
         return
-    step.drift = "it needs new keys"
+    step.drift = "it needs new keys" if has_keys else "its keys are missing or damaged"
     step.parameters["new_keys"] = wanted
     step.prepares = step.changes_facts = True
 
 
-def _removals(target: Target) -> list[str]:
-    return [name for item in target.settings["ssh_mesh_remove"] for name in re.split(r"[\s,]+", item) if name]
+def _removals(target: Target) -> frozenset[str]:
+    # Ansible has cut a text at every comma, also within brackets.
+    return _expanded(",".join(target.settings["ssh_mesh_remove"]))
+
+
+@lru_cache(maxsize=8)  # every node has the same
+def _expanded(text: str) -> frozenset[str]:
+    patterns = hostlist.split(re.sub(r"[\s,]+", ",", text))
+    try:
+        count = sum(map(hostlist.count, patterns))
+    except ValueError as error:
+        raise SettingError(f"ssh_mesh_remove cannot be {text[:200]!r}: {error}") from None
+    if count > MOST_REMOVALS:
+        raise SettingError(f"ssh_mesh_remove stands for {count} names, and may have at most {MOST_REMOVALS}")
+    return frozenset(name for pattern in patterns for name in hostlist.expand(pattern))
 
 
 def _entry(target: Target) -> dict[str, Any] | None:
@@ -173,7 +203,7 @@ def _entry(target: Target) -> dict[str, Any] | None:
     entry = {
         "address": observed["address"],
         "port": settings["ssh_mesh_port"],
-        "slots": settings["slots"] or len(target.facts["gpus"]) or 1,
+        "slots": (len(target.facts["gpus"]) or 1) if settings["slots"] is None else settings["slots"],
         **{key: observed["keys"][key] for key in ("host_key", "user_key")},
     }
     if not is_valid(target.node.name, {**entry, "serial": 1}):

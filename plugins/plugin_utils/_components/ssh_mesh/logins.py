@@ -5,9 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ....module_utils._base.finding import Finding, Severity
-from ....module_utils._components.ssh_mesh.logins import Login
+from ....module_utils._components.ssh_mesh.files import CLIENT_CONFIG
+from ....module_utils._components.ssh_mesh.logins import NOT_INCLUDED, OVERRIDDEN, Login
 from ..._model.component import Judgement
 from ..._model.node import Target
+
+REMEDIES = {
+    NOT_INCLUDED: f"Make `Include {CLIENT_CONFIG.parent}/*.conf` the first line of /etc/ssh/ssh_config.",
+    OVERRIDDEN: "Find that Port line with ssh -G -v PEER, as the mesh's user, and keep it from matching the members.",
+}
 
 
 def judge_logins(target: Target, ports: Mapping[str, int], logins: Mapping[str, Login]) -> Judgement:
@@ -16,7 +22,7 @@ def judge_logins(target: Target, ports: Mapping[str, int], logins: Mapping[str, 
         if "error" in login:
             failures[peer] = login["error"]
         elif login["port"] != ports.get(peer, login["port"]):
-            failures[peer] = f"ssh went to port {login['port']}; the user's own SSH config overrides the mesh's"
+            failures[peer] = f"ssh went to port {login['port']}: {OVERRIDDEN}"
         elif login["memlock"] == "unlimited" or "job_env" not in target.steps:
             continue
         elif target.node_is_container:
@@ -32,6 +38,7 @@ def judge_logins(target: Target, ports: Mapping[str, int], logins: Mapping[str, 
         severity: Severity = "error" if len(failures) == len(logins) else "warning"
         evidence = "\n".join(f"to {peer}: {cause}" for peer, cause in failures.items())
         remedy = "Run site.yml on both nodes. Then check firewalls, and the PAM account rules of sshd."
+        remedy = next((cure for cause, cure in REMEDIES.items() if cause in evidence), remedy)
         judgement.findings.append(
             Finding("mesh_login_failed", severity, "a login over the mesh fails", evidence, remedy)
         )

@@ -1,6 +1,11 @@
 """What the controller makes of a node's answers about artifacts and bundles."""
 
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import Finding
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._actions.channel import ChannelAction
@@ -48,3 +53,31 @@ def test_an_answer_of_another_form_is_the_nodes_fault(method, answer):
     with pytest.raises(Problem) as caught:
         getattr(Answering(**answer), method)({} if method == "artifact" else ITEMS)
     assert caught.value.finding.id == "garbled_answer"
+
+
+class WithoutFolder(ChannelAction):
+    """As with pipelining off, where every module needs the temporary folder."""
+
+    def __init__(self, monkeypatch, message):
+        def refuse(*arguments):
+            raise AnsibleConnectionFailure(message)
+
+        monkeypatch.setattr(ActionBase, "_make_tmp_path", refuse)
+        self.variables, self._connection = {}, SimpleNamespace(_shell=SimpleNamespace(tmpdir=None))
+
+    def _execute_module(self, *arguments, **options):
+        return self._make_tmp_path()
+
+
+@pytest.mark.parametrize("message", ["Failed to create temporary directory. In some", "mkdir: No space left on device"])
+def test_a_home_that_cannot_be_written_gives_ansibles_error_and_loses_no_node(monkeypatch, message):
+    node = WithoutFolder(monkeypatch, message)
+    with pytest.raises(Problem) as caught:
+        node.upload(Path("source.tar"))
+    assert (caught.value.finding.id, caught.value.finding.evidence) == ("remote_tmp_unusable", message)
+    assert node.ask("observe", {}) == {"finding": caught.value.finding.record()}
+
+
+def test_a_node_that_is_down_is_still_unreachable(monkeypatch):
+    node = WithoutFolder(monkeypatch, "Failed to connect to the host via ssh")
+    assert node.ask("observe", {})["finding"]["id"] == "unreachable"

@@ -1,8 +1,8 @@
 """One build for several nodes, each of which is a folder here."""
 
 import json
-import shutil
 import tarfile
+from pathlib import Path
 
 import pytest
 from ansible import constants
@@ -16,6 +16,7 @@ NAME = f"demo-{'0' * 20}"
 
 class FolderNode:
     reconnect_timeout = 0
+    greeting = farewell = b""
 
     def __init__(self, root, name, patch):
         self.name, self.prefix, self.builds = name, root / name, 0
@@ -41,7 +42,7 @@ class FolderNode:
         return str(file)
 
     def download(self, remote, file):
-        shutil.copyfile(remote, file)
+        file.write_bytes(self.greeting + Path(remote).read_bytes() + self.farewell)
 
 
 @pytest.fixture
@@ -72,3 +73,21 @@ def test_a_failure_that_any_node_would_have_is_not_tried_again(root):
         with pytest.raises(Problem, match="the patch bad does not apply"):
             node.relay.obtain()
     assert [node.builds for node in nodes] == [1, 0]
+
+
+def test_a_shell_that_greets_at_login_costs_no_second_build(root):
+    builder, other = (FolderNode(root, name, "good") for name in ("gpu01", "gpu02"))
+    builder.greeting = b"Welcome\n"
+    builder.relay.supply(elected=True, for_others=True)
+    other.relay.obtain()
+    assert (builder.builds, other.builds) == (1, 0)
+    assert other.archive.read_bytes() == builder.archive.read_bytes()
+
+
+def test_a_shell_that_prints_after_the_file_is_named(root):
+    builder = FolderNode(root, "gpu01", "good")
+    builder.farewell = b"Bye\n"
+    with pytest.raises(Problem) as caught:
+        builder.relay.supply(elected=True, for_others=True)
+    assert caught.value.finding.id == "artifact_damaged"
+    assert "login user's shell" in caught.value.finding.remedy
