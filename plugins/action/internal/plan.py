@@ -8,7 +8,7 @@ from ...plugin_utils._actions.base import FleetAction, displayable
 from ...plugin_utils._components.registry import COMPONENTS
 from ...plugin_utils._model.instructions import Instructions
 from ...plugin_utils._model.plan import NodePlan
-from ...plugin_utils._operations.rollout import batch_sizes, held_back, in_batch, staged_nodes, unstaged
+from ...plugin_utils._operations.rollout import batch_sizes, buildable_now, held_back, in_batch, staged_nodes, unstaged
 from ...plugin_utils._planning.instructions import changes_facts, instructions_for
 from ...plugin_utils._report.summary import summarize_plans, summarize_undone_rollbacks
 from ...plugin_utils._store.bundle import Bundle
@@ -54,7 +54,7 @@ class ActionModule(FleetAction):
             instructions[name]["supplies"] = instructions_for(drained, resolver)["supplies"]
             if name in staged and drained.node:
                 drains = bool(drained.node.settings["gpufabric_drain_command"])
-                instructions[name] = held_back(instructions[name], drains)
+                instructions[name] = held_back(instructions[name], drains, buildable_now(plans[name]))
                 HostState(name).write("rollout", {"disturbs": staged[name]})
 
     def _close_first_part(self, after: str) -> bool:

@@ -26,6 +26,7 @@ class ActionModule(Action):
         inspection, operation = self.state.inspection, self.this_run.operation
         if "finding" not in inspection and operation in ("rollback", "uninstall"):
             request = undo_request(operation, self.variables["inventory_hostname"], inspection)
+            request["stay"] = self.state.read("rollback").get("stay", [])
             answer = self._undo({**request, "preview": True})
             self.state.write("undo", Progress(request=request, answer=answer, turn=no_turn()))
 

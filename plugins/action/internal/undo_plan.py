@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from ...plugin_utils._actions.base import FleetAction
 from ...plugin_utils._model.plan import NodePlan
-from ...plugin_utils._operations.undo import progress_of, result_of, schedule
+from ...plugin_utils._operations.undo import never_upgraded, progress_of, result_of, schedule
 from ...plugin_utils._report.verdict import UNFINISHED
 
 
 class ActionModule(FleetAction):
     def act(self) -> dict[str, object]:
         states = self.hosts
+        if self._task.args.get("survey"):
+            staying = never_upgraded({name: state.inspection for name, state in states.items()})
+            for name, state in states.items():
+                state.write("rollback", {"stay": staying.get(name, [])})
+            return {}
         asked = {name: progress for name, state in states.items() if (progress := progress_of(state))}
         requests = {name: progress["request"] for name, progress in asked.items()}
         for name, turn in schedule(requests, {name: result_of(progress) for name, progress in asked.items()}).items():

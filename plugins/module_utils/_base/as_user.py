@@ -66,6 +66,17 @@ def hand_over_tree(folder: Path, uid: int | None) -> None:
     hand_over(folder, uid)
 
 
+def drop_foreign_bytecode(folder: Path) -> None:
+    """An import by root leaves caches in a user's folder that the user cannot delete. No link is followed."""
+    with contextlib.suppress(OSError):  # root may be squashed, and then has left nothing
+        for path, _folders, names, handle in os.fwalk(folder) if os.geteuid() == 0 else ():
+            if os.path.basename(path) == "__pycache__":
+                owner = os.stat("..", dir_fd=handle).st_uid
+                if owner not in (0, os.fstat(handle).st_uid):
+                    for name in (name for name in names if name.endswith(".pyc")):
+                        os.unlink(name, dir_fd=handle)
+
+
 def copy_from_user(source: Path, destination: Path, uid: int | None) -> None:
     """Read source as uid, into a new file of ours."""
     destination.touch(0o600)

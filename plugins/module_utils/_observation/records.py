@@ -19,6 +19,7 @@ class UndoneVersion(TypedDict):
 
 class _ReceiptExtras(TypedDict, total=False):
     undone: UndoneVersion
+    previous: UndoneVersion
     inputs: dict[str, str]
 
 

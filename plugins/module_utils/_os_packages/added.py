@@ -8,10 +8,21 @@ from pathlib import Path
 from .._base.files import read_json, trusted_folder, write_atomically
 
 FILE = "packages.json"
+_SET_ASIDE = f"{FILE}.damaged"
 
 
 def added_packages(prefix: str) -> set[str]:
-    return set((read_json(Path(prefix, FILE)) or {}).get("added", ()))
+    return _read(Path(prefix, FILE)) or set()
+
+
+def damaged_list(prefix: str) -> Path | None:
+    """A list that cannot be read, so that some of what was added is not known."""
+    return next((path for path in (Path(prefix, FILE), Path(prefix, _SET_ASIDE)) if _read(path) is None), None)
+
+
+def _read(path: Path) -> set[str] | None:
+    names = (read_json(path) or {}).get("added") if path.exists() else []
+    return set(names) if isinstance(names, list) and all(isinstance(name, str) for name in names) else None
 
 
 def note_added(prefix: str, names: list[str]) -> None:
@@ -26,4 +37,7 @@ def forget_added(prefix: str, names: set[str]) -> None:
 
 def _save(prefix: str, names: set[str]) -> None:
     if names != added_packages(prefix):
-        write_atomically(trusted_folder(prefix, FILE), json.dumps({"format": 1, "added": sorted(names)}))
+        path = trusted_folder(prefix, FILE)
+        if _read(path) is None:
+            path.replace(path.with_name(_SET_ASIDE))
+        write_atomically(path, json.dumps({"format": 1, "added": sorted(names)}))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 FOLDER = "_gpufabric"
+PREFIX_NOTE = ".prefix"  # in the folder of a component: the prefix of the run that last installed it
 ITEM_RECORD = "record.json"  # in the folder of a component that installs item by item, and so has no release
 
 # Builds for the GPU platform, which nothing that gpufabric installs may replace.

@@ -8,7 +8,7 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from .._base.as_user import as_user
+from .._base.as_user import as_user, drop_foreign_bytecode
 from .._base.files import locked, read_text, write_atomically
 from .._base.release import damage, publish, switch
 from .._base.unpack import unpack
@@ -59,6 +59,7 @@ def _ensure_release(
                 archive = local_store(context.prefix).verified_archive(package["artifact"])
                 _stage(layout, archive, package, environment, links, uv)
             context.require_idle(f"switching {package['component']}")
+            drop_foreign_bytecode(layout.release.parent)
             as_user(uid, lambda: _switch(layout, stage_anew))
         finally:
             as_user(uid, lambda: shutil.rmtree(layout.stage, ignore_errors=True))

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._base.as_user import as_user
 from .._base.files import trusted_folder, write_atomically
 from .._base.problem import Problem
 from .._observation.records import ReceiptState
+from .._python.layout import PREFIX_NOTE
 from .._python.ledger import note_after
 from .evidence import described, why_broken
-from .history import alone, installed_from
+from .history import alone, installed_from, releases
 from .records import Evidence, Generation, Provenance, Receipt
 from .stored import all_receipts, receipt_path, stored_receipts
 
@@ -43,7 +46,15 @@ def write_receipt(
         provenance: Provenance = ties or {}
         new = {**new, **provenance}
         save_receipt(context.prefix, component, new, **_history(component, old, new))
+        for release in releases(new) if new.get("kind") == "wheel" else ():
+            _note_prefix(context.prefix, release.with_name(PREFIX_NOTE), evidence.get("uid"))
     return {"changed": changed}
+
+
+def _note_prefix(prefix: str, note: Path, uid: int | None) -> None:
+    """So that an uninstall under another prefix leaves the wheel."""
+    with contextlib.suppress(OSError, Problem):  # this node may only read a shared environment
+        as_user(uid, lambda: write_atomically(note, prefix))
 
 
 def save_receipt(prefix: str, component: str, version: Generation, **history: Generation) -> None:
@@ -79,6 +90,8 @@ def _state(path: Path, receipt: Receipt | None) -> ReceiptState:
     )
     if "undone" in receipt:
         state["undone"] = {"digest": receipt["undone"]["digest"], "version": receipt["undone"]["version"]}
+    if "previous" in receipt:
+        state["previous"] = {"digest": receipt["previous"]["digest"], "version": receipt["previous"]["version"]}
     if "inputs" in receipt:
         state["inputs"] = receipt["inputs"]
     return state

@@ -12,7 +12,7 @@ from .._base.owner import controlling_user
 from .._base.release import MANIFEST
 from .._build.store import local_store
 from .._facts.python_env import network_identity
-from .._python.layout import FOLDER, Layout, users_folder
+from .._python.layout import FOLDER, PREFIX_NOTE, Layout, users_folder
 from .._python.ledger import read_ledger
 from .._receipts.history import generations, releases
 from .._receipts.released import artifact_of
@@ -27,6 +27,15 @@ def known_sites(prefix: str, target: str | None) -> list[Path]:
     paths = [path for one in receipts for path in (*releases(one), *map(Path, one["evidence"].get("texts", ())))]
     sites = {folder.parent for path in paths for folder in path.parents if folder.name == FOLDER}
     return sorted(sites.union(map(Path, [*read_ledger(prefix), *([target] if target else [])])))
+
+
+def noted_prefixes(site: Path) -> list[str]:
+    """Those under which the wheels in this environment were last installed."""
+
+    def look() -> list[str]:
+        return [read_text(note) or "" for note in site.glob(f"{FOLDER}/*/{PREFIX_NOTE}") if note.is_file()]
+
+    return as_user(controlling_user(str(site)), look, 60)
 
 
 def sharing(site: Path) -> tuple[str | None, list[str]]:
@@ -51,6 +60,7 @@ def remove_wheel(outcome: Outcome, site: Path, component: str) -> None:
         else:
             outcome.kept[str(checkout)] = "it may have your edits"
     remove_releases(outcome, home)
+    outcome.discard(home / PREFIX_NOTE)
     outcome.tidy(home, home.parent)
 
 

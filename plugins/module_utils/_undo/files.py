@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,18 @@ def remove_files(outcome: Outcome, evidence: StoredEvidence) -> None:
     for name in dict.fromkeys([*evidence.get("links", ()), *evidence.get("texts", ()), *evidence.get("files", ())]):
         outcome.as_owner(Path(name).parent, partial(_remove_file, name, evidence))
         outcome.tidy(*(folder for folder in Path(name).parents if prefix in folder.parents))
+
+
+def remove_files_in_prefix(outcome: Outcome, evidence: StoredEvidence) -> None:
+    """For a component whose files outside it are another install's by now."""
+    names = [*evidence.get("texts", ()), *evidence.get("files", ())]
+    for name in (name for name in names if Path(outcome.context.prefix) in Path(name).parents):
+        _remove_file(name, evidence, outcome)
+
+
+def prefixes_in(path: Path, ending: str) -> list[str]:
+    """What comes before ending in the paths that this file names."""
+    return re.findall(rf"""(/[^\s'"]*){re.escape(ending)}""", read_text(path) or "")
 
 
 def _remove_file(name: str, evidence: StoredEvidence, outcome: Outcome) -> None:

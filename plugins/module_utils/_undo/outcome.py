@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
+import tempfile
 from pathlib import Path
 from typing import Callable
 
-from .._base.as_user import as_user
+from .._base.as_user import as_user, drop_foreign_bytecode
 from .._base.files import locked, remove
 from .._base.finding import FindingRecord
 from .._base.owner import controlling_user
@@ -55,9 +56,19 @@ class Outcome(Changes):
         """Out of the way first: half a folder has lost what marks it as ours."""
         self.gone.add(str(folder))
         if self.note(folder, f"{folder}\n", ""):
-            remove(folder.with_name(".replaced"))
-            folder.rename(folder.with_name(".replaced"))
-            remove(folder.with_name(".replaced"))
+            aside = folder.with_name(".replaced")
+            self._clear(aside)
+            folder.rename(aside)
+            self._clear(aside)
+
+    def _clear(self, aside: Path) -> None:
+        """What cannot be deleted must not stop this run, and every later one."""
+        try:
+            remove(aside)
+        except PermissionError:
+            left = tempfile.mkdtemp(prefix=".left-", dir=aside.parent)
+            aside.rename(left)
+            self.kept[left] = "another user has written files in it"
 
     def tidy(self, *folders: Path) -> None:
         """Remove those that are empty."""
@@ -65,8 +76,10 @@ class Outcome(Changes):
             with contextlib.suppress(OSError):
                 folder.rmdir()
 
-    def as_owner(self, path: Path, work: Callable[[Outcome], None]) -> None:
-        """Do the work as the user whose path that is."""
+    def as_owner(self, path: Path, work: Callable[[Outcome], None], imported: Path | None = None) -> None:
+        """Do the work as the user whose path that is. imported is a folder of modules that it may remove."""
+        if imported and not self.context.check_mode:
+            drop_foreign_bytecode(imported)
 
         def apart() -> tuple[list[Diff], dict[str, str]]:
             theirs = Outcome(self.context)

@@ -8,6 +8,7 @@ from pathlib import Path
 from .._base.as_user import as_user
 from .._base.files import write_atomically
 from .._base.release import switch
+from .._python.layout import FOLDER
 from .._receipts import history
 from .._receipts.evidence import why_broken
 from .._receipts.records import Generation, Kind
@@ -43,6 +44,10 @@ class Remover:
             if packages := receipt["evidence"].get("packages"):
                 removal.remove_packages(packages, self.name)
 
+    def named_prefixes(self) -> list[str]:
+        """Those that its files outside the prefix name. They belong to the install that wrote them last."""
+        return []
+
     def remove_last(self, removal: Removal) -> None:
         """What can go only once every component has, and their packages."""
 
@@ -73,8 +78,8 @@ class WheelRemover(Remover):
     """Versioned folders in Python environments."""
 
     def remove(self, removal: Removal) -> None:
-        for site in removal.own_sites:
-            removal.outcome.as_owner(site, partial(self.remove_from, site))
+        for site in removal.own_sites(self.name):
+            removal.outcome.as_owner(site, partial(self.remove_from, site), site / FOLDER / self.name)
 
     def remove_from(self, site: Path, outcome: Outcome) -> None:
         remove_wheel(outcome, site, self.name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from ...module_utils._base.finding import Finding, has_error
 from .._components.registry import COMPONENTS
@@ -42,14 +42,24 @@ def unstaged(steps: Mapping[str, StepInstruction]) -> dict[str, StepInstruction]
     return {name: step for name, step in steps.items() if COMPONENTS[name].fleet_wide}
 
 
-def held_back(instructions: Instructions, drains: bool) -> Instructions:
-    """For a staged node, until its batch. It may offer what it has built, and builds nothing."""
-    offers = {name: [task for task in own if not task["elected"]] for name, own in instructions["supplies"].items()}
+def buildable_now(plan: NodePlan) -> list[str]:
+    """What a staged node can build before any node is drained: it is idle, and has all that the build needs."""
+    pending = {name: plan.decisions[name].needs for name in plan.runnable if plan.node and not plan.node.busy}
+    return [name for name, needs in pending.items() if all(plan.decisions[need].state == "current" for need in needs)]
+
+
+def held_back(instructions: Instructions, drains: bool, buildable: Collection[str]) -> Instructions:
+    """For a staged node, until its batch. It supplies artifacts, and installs none."""
+    offers = {
+        name: [task for task in own if name in buildable or not task["elected"]]
+        for name, own in instructions["supplies"].items()
+    }
     return {
         **instructions,
         "steps": unstaged(instructions["steps"]),
         "deferred": {} if drains else instructions["deferred"],
         "supplies": {name: own for name, own in offers.items() if own},
+        "pruning": {},
     }
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypedDict, TypeVar, cast
 
 from ...module_utils._base.finding import LONGEST_TEXT, Failure, Finding, garbled, has_error
+from ...module_utils._observation.records import ReceiptState
 from ...module_utils._operations.undo.records import PlaceAnswer, Traits, UndoAnswer, UndoRequest
 from ...module_utils._runtime.context import deferral
 from ...module_utils._runtime.records import Diff
@@ -21,7 +22,7 @@ from .._model.report import ComponentEntry
 from .._model.validation import Malformed, validated
 from .._planning.instructions import local_request
 from .._planning.shared_env import MOST_OBSTACLES
-from .._planning.targets import node_of
+from .._planning.targets import node_of, seen_by_jobs
 from .._store.resolver import Resolver
 from .._store.state import HostState
 
@@ -85,7 +86,8 @@ def undo_request(operation: Literal["rollback", "uninstall"], name: str, inspect
         **local_request(settings),
         "operation": operation,
         "components": [name for name in COMPONENTS if (everything or name in asked) and name not in skipped],
-        "everything": everything and not skipped,
+        "everything": everything,
+        "stay": [],
         "traits": {name: _traits(component) for name, component in COMPONENTS.items()},
         "python": {"site_packages": python["site_packages"], "torch": torch} if python else None,
         "node_name": node.registered_name,
@@ -93,6 +95,38 @@ def undo_request(operation: Literal["rollback", "uninstall"], name: str, inspect
         "leave": {},
         "cached": [],
     }
+
+
+def never_upgraded(inspections: Mapping[str, Inspection | Failure]) -> dict[str, list[str]]:
+    """For each node, the components that an upgrade did not reach there. A rollback would take them back too far."""
+    held: dict[str, dict[str, ReceiptState]] = defaultdict(dict)
+    for node, inspection in inspections.items():
+        if "finding" not in inspection:
+            for name, receipt in seen_by_jobs(inspection)["receipts"].items():
+                held[name][node] = receipt
+    staying = defaultdict(list)
+    for name, receipts in held.items():
+        goals = {goal for receipt in receipts.values() for goal in _goals(receipt)}
+        moving = {node for node, receipt in receipts.items() if "previous" in receipt}
+        there = {
+            node for node, one in receipts.items() if not one["broken"] and goals & {one["digest"], one["version"]}
+        }
+        # Where each would go back to another's version, nothing tells which was upgraded.
+        if moving - there or any("undone" in receipt for receipt in receipts.values()):
+            for node in (node for node in there if "undone" not in receipts[node]):
+                staying[node].append(name)
+    return staying
+
+
+def _goals(receipt: ReceiptState) -> list[str]:
+    """The digest that it goes back to, or has gone back to; and for nodes of other kinds the version, if that tells."""
+    if "previous" in receipt:
+        digest, version, left = receipt["previous"]["digest"], receipt["previous"]["version"], receipt["version"]
+        return list(filter(None, [digest, version if version != left else None]))
+    if "undone" in receipt and receipt["undone"]["digest"]:
+        told = receipt["version"] != receipt["undone"]["version"]
+        return list(filter(None, [receipt["digest"], receipt["version"] if told else None]))
+    return []
 
 
 def _traits(component: Component) -> Traits:

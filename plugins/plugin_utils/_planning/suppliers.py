@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ...module_utils._base.finding import has_error
 from .._components.registry import COMPONENTS
@@ -41,13 +42,29 @@ def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
         build = not suppliers
         if build:
             offered = [node.targets[COMPONENTS[component].scope] for node in builders]
-            able = [target.node for target in offered if _can_build(target, artifact)]
+            able = [
+                one.node
+                for one in offered
+                if _can_build(one, artifact) and _has_needs(one, component, consumers[name][0])
+            ]
             # Different keys go to different builders, so that they compile side by side.
-            suppliers = [min(able or consumers[name], key=lambda node: load[node.name])]
+            suppliers = [
+                min(
+                    able or consumers[name],
+                    key=lambda node: (node.facts["busy"]["state"] is not False, load[node.name]),
+                )
+            ]
             load[suppliers[0].name] += 1
         for node in suppliers:
             for_others = any(consumer.name != node.name for consumer in consumers[name])
             plans[node.name].supplies.append(Supply(component, artifact, build, for_others))
+
+
+def _has_needs(builder: Target, name: str, consumer: Node) -> bool:
+    """It builds by the consumer's settings, which may ask for more than its own."""
+    component = COMPONENTS[name]
+    needs = component.needs(replace(builder, settings=consumer.targets[component.scope].settings))
+    return all(need in builder.node.steps for need in needs)
 
 
 def _can_build(builder: Target, artifact: Artifact) -> bool:

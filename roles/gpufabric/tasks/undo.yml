@@ -3,6 +3,12 @@
   become: true
   gpufabric.stack.internal.observe:
 
+- name: Find the nodes that were never upgraded
+  when: _gpufabric_run.operation == "rollback"
+  run_once: true
+  gpufabric.stack.internal.undo_plan:
+    survey: true
+
 - name: Preview
   become: true
   gpufabric.stack.internal.undo:

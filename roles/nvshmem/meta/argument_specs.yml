@@ -9,7 +9,7 @@ argument_specs:
     options:
       nvshmem_from:
         description: Where NVSHMEM comes from. `auto` takes the copy that the target torch loads, or else NVIDIA's wheel;
-          the archive if pplx is wanted; and the source if a patch, option, profile or ref is set.
+          the archive if pplx is wanted or installed; and the source if a patch, option, profile or ref is set.
         type: str
         choices: [auto, torch, wheel, archive, source]
         default: auto

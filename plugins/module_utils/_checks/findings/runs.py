@@ -182,6 +182,13 @@ ENTRIES = by_id(
         "Roll back what it was built with too, or run site.yml with the old settings.",
     ),
     failure("still_needed", "another installed component needs the one to uninstall", "Uninstall both together."),
+    Entry(
+        "package_list_damaged",
+        "warning",
+        "the list of the OS packages that gpufabric added cannot be read, so an uninstall leaves them",
+        "Find them in /var/log/apt/history.log, remove those that you do not need, and delete the list.",
+        why_no_waiver=NOT_DONE,
+    ),
     Entry("kept", "info", "an uninstall left some things in place", "Remove them if you wish."),
     Entry(
         "undoes_rollback",

@@ -7,6 +7,7 @@ import re
 from functools import partial
 from pathlib import Path
 
+from ..._base.as_user import drop_foreign_bytecode
 from ..._base.files import read_text
 from ..._base.owner import controlling_user
 from ..._base.process import run
@@ -29,7 +30,7 @@ class ExtrasRemover(Remover):
     def remove(self, removal: Removal) -> None:
         _remove_files(removal.outcome)
         staying: dict[str, str] = {}  # Python packages, with the reason
-        for site in removal.own_sites:
+        for site in removal.own_sites(self.name):
             _remove_packages(removal.outcome, site, staying)
 
 
@@ -78,7 +79,7 @@ def _remove_packages(outcome: Outcome, site: Path, staying: dict[str, str]) -> N
     home = site / FOLDER / "extras"
     in_use = {item["path"] for item in items if item.get("path") and item["name"] in staying}
     for path in sorted({Path(name) for item in items if (name := item.get("path")) and name not in in_use}):
-        outcome.as_owner(path.parent, partial(_remove_checkouts, path))
+        outcome.as_owner(path.parent, partial(_remove_checkouts, path), path)
 
     def forget(theirs: Outcome) -> None:
         theirs.discard(home / "record.json")
@@ -104,6 +105,7 @@ def _uninstall(outcome: Outcome, python: Interpreter, added: set[str], staying: 
         staying.update(dict.fromkeys(going, "uv is gone from the prefix"))
         return set()
     if going and outcome.note(python["site_packages"], "".join(f"{name}\n" for name in sorted(going)), ""):
+        drop_foreign_bytecode(Path(python["site_packages"]))
         arguments = ["pip", "uninstall", "--python", python["executable"], "--break-system-packages", "--", *going]
         Uv(outcome.context, uv_wheel(whole[-1]), python["uid"]).run("removing the extras", *arguments)
     return going

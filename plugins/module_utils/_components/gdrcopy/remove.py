@@ -13,6 +13,7 @@ from ..._os_packages.database import PACKAGE_DB
 from ..._receipts.history import artifact
 from ..._receipts.records import Generation
 from ..._runtime.context import Context
+from ..._undo.files import prefixes_in
 from ..._undo.os_packages import remove_packages
 from ..._undo.outcome import SCRATCH, Outcome
 from ..._undo.removal import Removal
@@ -24,6 +25,9 @@ from .packages import NODE_SCRIPT, UNIT, ensure_gdrcopy
 
 class GdrCopyRemover(Remover):
     recovers_by_itself = True
+
+    def named_prefixes(self) -> list[str]:
+        return prefixes_in(Path(dkms.OVERRIDE), "/libexec/")
 
     def remove(self, removal: Removal) -> None:
         outcome, marker, libexec = removal.outcome, gdrcopy_marker(removal.prefix), Path(removal.prefix, "libexec")

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from ..._base.files import read_text
+from ..._undo.files import prefixes_in
 from ..._undo.removal import Removal
 from ..._undo.remover import Remover
-from .places import written
+from .places import PROFILE, written
 
 
 class JobEnvRemover(Remover):
+    def named_prefixes(self) -> list[str]:
+        return prefixes_in(PROFILE, "/env.sh")
+
     def remove(self, removal: Removal) -> None:
         for path in reversed(written(removal.prefix)):
             if "# Written by gpufabric" in (read_text(path) or ""):

@@ -23,7 +23,7 @@ _OF_ANY_VENV = re.compile(
 
 class PythonEnvRemover(Remover):
     def remove(self, removal: Removal) -> None:
-        for site in removal.sites:
+        for site in (site for site in removal.sites if not removal.other_user(self.name, site)):
             removal.outcome.as_owner(site, partial(_unregister, site=site, node_name=removal.node_name))
         if not any(Path(removal.prefix, "venv") in site.parents for site in removal.sites_to_leave):
             _remove_venv(removal.outcome)

@@ -6,7 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
-from ..._base.as_user import as_user
+from ..._base.as_user import as_user, drop_foreign_bytecode
 from ..._base.files import link_target, locked, read_text, remove, write_atomically
 from ..._base.problem import Problem
 from ..._base.process import run
@@ -47,6 +47,7 @@ def ensure_sglang(
             if stage_anew:
                 _stage(context, uv, layout.stage, package, environment)
             context.require_idle("switching sglang_rocm")
+            drop_foreign_bytecode(layout.release.parent)
             as_user(uid, lambda: _switch(layout, stage_anew, environment["executable"], before))
         finally:
             as_user(uid, lambda: shutil.rmtree(layout.stage, ignore_errors=True))

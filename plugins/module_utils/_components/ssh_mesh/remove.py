@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..._runtime.changes import BOOT_TARGET, UNITS
+from ..._undo.files import prefixes_in
 from ..._undo.outcome import SCRATCH
 from ..._undo.removal import Removal
 from ..._undo.remover import Remover
@@ -13,6 +14,9 @@ from .server import RELOAD_DUE, holding, leave
 
 
 class SshMeshRemover(Remover):
+    def named_prefixes(self) -> list[str]:
+        return prefixes_in(CLIENT_CONFIG, "/mesh/")
+
     def remove(self, removal: Removal) -> None:
         outcome, folder = removal.outcome, MeshFolder(removal.prefix)
         traces = (UNITS / UNIT, BOOT_TARGET / UNIT, CLIENT_CONFIG, Path(PID_FILE), folder.roster)

@@ -39,7 +39,7 @@ def prune_here(context: Context, request: PruneRequest) -> tuple[list[Diff], lis
         homes = [release.parent for release in releases(held[component])] if component in held else []
         # A job that was started under gpufabric_allow_busy may still use any of them.
         if homes and request["releases"] and context.read_busy()["state"] is False:
-            outcome.as_owner(homes[0], lambda theirs: _prune_releases(theirs, homes[0], needed, keep))
+            outcome.as_owner(homes[0], lambda theirs: _prune_releases(theirs, homes[0], needed, keep), homes[0])
         products = build_products(context.prefix, request["build_dir"], component)
         spared = {*request["spare"], *filter(None, (artifact(component, one) for one in versions))}
         # No receipt may name these folders' artifacts. An editable checkout is compared with its artifact.

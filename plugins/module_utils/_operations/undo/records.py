@@ -37,7 +37,8 @@ class TargetPython(TypedDict):
 class UndoRequest(LocalRequest):
     operation: Literal["rollback", "uninstall"]
     components: list[str]  # in the order in which they are applied
-    everything: bool
+    everything: bool  # that is not skipped; then what belongs to no one component goes too, if none stays
+    stay: list[str]  # components that already have the version to which other nodes go back
     traits: dict[str, Traits]  # of all components
     python: TargetPython | None
     node_name: str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from pathlib import Path
-from typing import Mapping
+from typing import Collection, Mapping
 
 from ..._base.as_user import as_user
 from ..._base.files import link_target, read_text
@@ -23,11 +23,17 @@ from .removers import remover_for
 _OLD_SETTINGS = "Run site.yml with the old settings instead."
 
 
-def roll_back(outcome: Outcome, names: list[str], traits: Mapping[str, Traits], python: TargetPython | None) -> None:
+def roll_back(
+    outcome: Outcome,
+    names: list[str],
+    traits: Mapping[str, Traits],
+    python: TargetPython | None,
+    stay: Collection[str] = (),
+) -> None:
     """With any refusal nothing changes."""
     with contextlib.ExitStack() as stack:
         outcome.hold(stack, *(name for name in traits if traits[name]["install"] == "prefix"), "artifacts")
-        _Rollback(outcome, traits, python).run(names)
+        _Rollback(outcome, traits, python).run(names, stay)
 
 
 def candidates(prefix: str) -> list[str]:
@@ -60,9 +66,13 @@ class _Rollback:
         self._held = stored_receipts(self._prefix)
         self._chosen: dict[str, Generation] = {}  # the versions to return to
 
-    def run(self, names: list[str]) -> None:
+    def run(self, names: list[str], stay: Collection[str]) -> None:
         outcome, held = self._outcome, self._held
-        self._chosen = {name: version for name in names if (version := self._choose(name))}
+        staying = [name for name in names if name in stay and name in held]
+        for name in staying:
+            label = held[name]["version"]
+            outcome.settle(name, "current", "it has the version that other nodes go back to", label, label)
+        self._chosen = {name: version for name in names if name not in staying and (version := self._choose(name))}
         for name in held:
             if problem := self._misfit(name, self._chosen.get(name, held[name])):
                 outcome.fail(name, problem, held[name]["version"], "refused")

@@ -18,7 +18,7 @@ def undo(context: Context, request: UndoRequest) -> UndoAnswer:
         inside = [name for name in request["components"] if name in contained]
         places.append(context.inside(undo_here, {"request": {**request, "components": inside}}))
         on_host = [name for name in request["components"] if name not in contained]
-        cached = contained if request["everything"] else []
+        cached = inside if request["everything"] else []
         request = {**request, "components": on_host, "python": None, "leave": {}, "cached": cached}
     if context.check_mode or not any(one["severity"] == "error" for place in places for one in place["findings"]):
         places.append(undo_here(context.with_options({"container": None}), request))
@@ -35,7 +35,7 @@ def undo_here(context: Context, request: UndoRequest) -> PlaceAnswer:
         Uninstall(outcome, request, sites).run()
     else:
         offered = candidates(context.prefix)
-        roll_back(outcome, request["components"], request["traits"], python)
+        roll_back(outcome, request["components"], request["traits"], python, request["stay"])
     return {
         "components": outcome.components,
         "findings": outcome.findings,

@@ -5,11 +5,14 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
+from ..._base.finding import Finding
 from ..._base.problem import Problem, explained_os_errors
 from ..._os_packages.added import FILE as PACKAGES_FILE
-from ..._os_packages.added import added_packages
+from ..._os_packages.added import added_packages, damaged_list
 from ..._receipts.deferred import note_waiting
 from ..._receipts.stored import receipt_path
+from ..._undo.environments import noted_prefixes
+from ..._undo.files import remove_files_in_prefix
 from ..._undo.outcome import Outcome
 from ..._undo.prefix import build_products, is_building, sweep
 from ..._undo.removal import Removal
@@ -25,6 +28,8 @@ class Uninstall:
         self._removers = {
             name: remover_for(name, self._held.get(name), self._traits) for name in (*self._traits, *self._held)
         }
+        named = [prefix for remover in self._removers.values() for prefix in remover.named_prefixes()]
+        self._removal.respect([*named, *(prefix for site in sites for prefix in noted_prefixes(site))])
 
     def run(self) -> None:
         outcome, names = self._outcome, self._request["components"]
@@ -42,8 +47,12 @@ class Uninstall:
         with contextlib.ExitStack() as stack:
             outcome.hold(stack, *self._traits, "artifacts")
             # After a failure the rest stays, since what failed may need it.
-            if all(self._attempt(name) for name in reversed(names)) and self._request["everything"] and not self._held:
-                self._finish()
+            if all(self._attempt(name) for name in reversed(names)) and self._request["everything"]:
+                self._finish(names)
+        if damaged := damaged_list(self._prefix):
+            summary = "the list of the OS packages that gpufabric added is damaged, so those packages stay"
+            remedy = "Find them in /var/log/apt/history.log, remove those that you do not need, and delete that file."
+            outcome.findings.append(Finding("package_list_damaged", "warning", summary, str(damaged), remedy).record())
         for remover in self._removers.values():
             remover.report_pending(outcome)
 
@@ -69,7 +78,7 @@ class Uninstall:
             with explained_os_errors():
                 if not self._context.check_mode:
                     self._context.require_idle("uninstalling")
-                self._removers[name].remove(self._removal)
+                self._remove(name)
                 self._remove_products(name)
                 outcome.discard(receipt_path(self._prefix, name))
         except Problem as problem:
@@ -82,19 +91,40 @@ class Uninstall:
             outcome.settle(name, "applied", "uninstall", version if self._context.check_mode else None)
         return True
 
+    def _remove(self, name: str) -> None:
+        """The system has one of each, whatever the prefix."""
+        user = self._removal.other_user(name) if self._traits[name]["changes_system"] else None
+        if not user:
+            self._removers[name].remove(self._removal)
+        elif name in self._held:
+            remove_files_in_prefix(self._outcome, self._held[name]["evidence"])
+            what = f"what {name} has set up on the system, and its keys or notes in {self._prefix}"
+            self._outcome.kept[what] = f"the install under {user} uses {name}"
+
+    def _staying(self, removed: list[str]) -> list[str]:
+        """A component that was never installed keeps nothing here. One whose install failed may."""
+        prefix, build_dir = self._prefix, self._request["build_dir"]
+        others = (name for name in self._removers if name not in (*removed, *self._request["cached"]))
+        return [
+            name for name in others if receipt_path(prefix, name).exists() or build_products(prefix, build_dir, name)
+        ]
+
     def _remove_products(self, name: str) -> None:
         for paths in build_products(self._prefix, self._request["build_dir"], name).values():
             self._outcome.discard(*paths)
 
-    def _finish(self) -> None:
+    def _finish(self, removed: list[str]) -> None:
         """The list of what was added stays for as long as some of it does, so that a later run can remove that."""
         outcome, prefix = self._outcome, self._prefix
+        if staying := ", ".join(self._staying(removed)):
+            outcome.kept[f"{prefix}, with uv, and the OS packages for builds"] = f"this run does not remove {staying}"
+            return
         try:
             with explained_os_errors():
                 self._removal.remove_packages(added_packages(prefix))
                 for remover in self._removers.values():
                     remover.remove_last(self._removal)
-                if not added_packages(prefix) - outcome.gone:
+                if not added_packages(prefix) - outcome.gone and damaged_list(prefix) != Path(prefix, PACKAGES_FILE):
                     outcome.discard(Path(prefix, PACKAGES_FILE))
                 for name in self._request["cached"]:
                     self._remove_products(name)

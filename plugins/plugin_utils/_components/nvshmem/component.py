@@ -29,6 +29,7 @@ class Nvshmem(Component):
     install = "prefix"
     loads = ("rdma",)
     scope = Scope.ENVIRONMENT
+    compiles = True  # from source
 
     def needs(self, target: Target) -> list[str]:
         kernel = target.observation["kernel"]
@@ -40,6 +41,17 @@ class Nvshmem(Component):
         target.require_cuda()
 
     def plan(self, target: Target) -> Step:
+        """A run that does not name pplx keeps the archive for it, or each run would undo the other's work."""
+        step = self._step(target, for_pplx="pplx" in target.node.wanted)
+        users = target.sharing.receipts if target.sharing else [target.receipts]
+        builds_it = target.node.builder == "only" and target.node.fleet_holds.get("pplx")
+        if builds_it or any("pplx" in receipts for receipts in users):
+            held = {receipts[self.name]["digest"] for receipts in users if self.name in receipts}
+            if self.digest(step) not in held:
+                return self._step(target, for_pplx=True)
+        return step
+
+    def _step(self, target: Target, for_pplx: bool) -> Step:
         theirs = _torchs(target)
         version = plain_version("nvshmem_version", target.settings["nvshmem_version"])
         version = (
@@ -47,7 +59,7 @@ class Nvshmem(Component):
             or plain_version("torch's NVSHMEM", theirs["version"] if theirs else None)
             or pins(self.name)["default_version"]
         )
-        origin = _origin(target, version, theirs)
+        origin = _origin(target, version, theirs, for_pplx)
         cuda = _cuda_major(target, theirs if origin == "torch" else None)
         step = Step(version, inputs={}, evidence={})
         name, source = f"{version}-cu{cuda}-{origin}", _source(target, step, origin, cuda)
@@ -80,7 +92,7 @@ def _downloads(target: Target, source: NvshmemSource, folder: str) -> Iterator[D
         yield from (replace(one, unless={"release": folder}) for one in source_downloads(target, source))
 
 
-def _origin(target: Target, version: str, theirs: NvidiaWheel | None) -> str:
+def _origin(target: Target, version: str, theirs: NvidiaWheel | None, for_pplx: bool) -> str:
     settings = target.settings
     file = settings["nvshmem_url"] or settings["nvshmem_src"] or settings["nvshmem_remote_src"]
     for_source = [name for name in ("patches", "options", "ref", "repo") if settings[f"nvshmem_{name}"]]
@@ -93,7 +105,7 @@ def _origin(target: Target, version: str, theirs: NvidiaWheel | None) -> str:
         return "source"
     if file:
         return "wheel" if file.partition("?")[0].endswith(".whl") else "archive"
-    if "pplx" in target.node.wanted:
+    if for_pplx:
         return "archive"
     return "torch" if theirs and theirs["version"] == version else "wheel"
 

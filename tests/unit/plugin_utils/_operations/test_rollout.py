@@ -2,10 +2,14 @@ import pytest
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.rollout import (
     batch_sizes,
+    buildable_now,
+    held_back,
     staged_nodes,
     why_stop,
 )
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import instructions_for
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
 from support.fleet import observation, plan, receipts
 
 BUSY = {"busy": {"state": True, "reasons": ["a job"]}}
@@ -56,3 +60,26 @@ def test_the_canary_is_an_idle_node_with_real_work():
 )
 def test_when_a_rollout_stops(changed, failed, waiting, batches, stops):
     assert bool(why_stop({"changed": changed, "failed": failed, "waiting": waiting}, batches, 2)) == stops
+
+
+@pytest.mark.parametrize(
+    ("facts", "change", "builders"),
+    [({}, {}, ["b"]), (BUSY, {}, []), ({}, {"nvshmem_from": "wheel"}, [])],
+)
+def test_an_idle_node_that_has_what_a_build_needs_builds_before_any_drain(facts, change, builders):
+    seen = {"receipts": receipts(plan(gpufabric_components="deepep"))}
+    new = {"gpufabric_components": "deepep", "deepep_cpu_timeout": 7, **change}
+    now, drained = (
+        plan_fleet(
+            {
+                name: observation(own, seen, gpufabric_allow_busy=idle, **new)
+                for name, own in (("a", BUSY), ("b", facts))
+            }
+        )
+        for idle in (False, True)
+    )
+    first = {
+        name: held_back(instructions_for(drained[name], Resolver()), True, buildable_now(now[name])) for name in now
+    }
+    assert [name for name in first if first[name]["supplies"]] == builders
+    assert not any(one["steps"] for one in first.values())

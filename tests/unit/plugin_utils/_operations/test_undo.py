@@ -9,9 +9,12 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.regist
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.undo import (
     Result,
     checked_answer,
+    never_upgraded,
     result_of,
     schedule,
+    undo_request,
 )
+from support.fleet import observation
 
 LOCKED = Finding("locked", "error", "another run is at work here").record()
 PLACE = {"components": {}, "findings": [], "kept": {}, "diff": [], "shared": {}, "candidates": []}
@@ -77,3 +80,34 @@ def test_a_host_and_its_container_are_taken_together():
 def test_a_components_own_remover_is_one_for_its_kind_of_install(name):
     kinds = [remover for remover in REMOVERS[name].__mro__ if remover in BY_KIND.values()]
     assert kinds[0] is BY_KIND[COMPONENTS[name].install]
+
+
+def test_a_standing_skip_leaves_it_to_the_node_whether_everything_goes():
+    request = undo_request("uninstall", "gpu01", observation(gpufabric_skip="mscclpp"))
+    assert (request["everything"], "mscclpp" in request["components"]) == (True, False)
+
+
+def holding(now, **history):
+    """A version is a number, and a letter after it for the kind of node or the patch."""
+    receipt = {"digest": now, "version": now[0], "commits": {}, "broken": None}
+    receipt.update({key: {"digest": digest, "version": digest[0]} for key, digest in history.items()})
+    return observation(seen={"receipts": {"deepep": receipt}})
+
+
+@pytest.mark.parametrize(
+    ("canary", "other", "stays"),
+    [
+        (holding("2a", previous="1a"), holding("1a"), True),
+        (holding("2a", previous="1a"), holding("1b", previous="0b"), True),
+        (holding("1a", undone="2a"), holding("1a", previous="0a"), True),
+        (holding("1b", previous="1a"), holding("1a"), True),
+        (holding("1b", previous="1a"), holding("1d", previous="1c"), False),
+        (holding("2a", previous="1a"), holding("2a", previous="1a"), False),
+        (holding("1a", undone="2a"), holding("2a", previous="1a"), False),
+        (holding("2a", previous="1a"), holding("1a", previous="2a"), False),
+        (holding("1a"), holding("1a"), False),
+    ],
+)
+def test_a_rollback_leaves_the_nodes_that_the_upgrade_did_not_reach(canary, other, stays):
+    fleet = {"canary": canary, "other": other, "lost": {"finding": LOCKED}}
+    assert never_upgraded(fleet) == ({"other": ["deepep"]} if stays else {})

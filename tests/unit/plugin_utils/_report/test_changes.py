@@ -30,3 +30,30 @@ def test_a_run_is_compared_with_the_last_one_that_finished(tmp_path):
     path.write_text(json.dumps({"schema": 2, "hosts": {}}))
     with pytest.raises(SettingError, match="later gpufabric"):
         load_report(path)
+
+
+def having(mode, state="current", **installed):
+    made = report({"a": node()})
+    entries = {name: {"state": state, "installed": version} for name, version in installed.items()}
+    made["mode"], made["hosts"]["a"]["components"] = mode, entries
+    return made
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "change"),
+    [
+        (having("apply", deepep="2", nvshmem="3"), having("rollback", "applied", deepep="1"), ("2", "1")),
+        (having("apply", deepep="2", nvshmem="3"), having("uninstall", "applied", deepep=None), ("2", None)),
+        (having("apply", deepep="2", nvshmem="3"), having("apply", "applied", deepep="1"), ("2", "1")),
+        (having("rollback", deepep="1"), having("verify", deepep="2", nvshmem="3"), ("1", "2")),
+        (having("apply", nvshmem="3"), having("apply", "applied", deepep="1", nvshmem="3"), (None, "1")),
+    ],
+)
+def test_a_component_that_a_run_did_not_look_at_has_not_changed(before, after, change):
+    assert [list(item.values()) for item in compare(before, after)["items"]] == [["deepep", *change, ["a"]]]
+
+
+def test_a_rollback_does_not_claim_that_a_fault_is_gone():
+    before = having("verify")
+    before["hosts"]["a"].update(status="degraded", findings=[Finding("ecc_errors", "warning", "").record()])
+    assert compare(before, having("rollback"))["items"] == []

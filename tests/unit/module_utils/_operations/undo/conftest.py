@@ -32,10 +32,10 @@ class Node:
     def record(self, name, evidence, version="1", **provenance):
         _receipts.write_receipt(self.context, name, version, version, evidence, {}, provenance)
 
-    def uninstall(self, *names, check=False, **options):
+    def uninstall(self, *names, check=False, skip=(), **options):
         request = {
             "operation": "uninstall",
-            "components": list(names or self.traits),
+            "components": [name for name in names or self.traits if name not in skip],
             "everything": not names,
             "traits": self.traits,
             "python": self.python,
@@ -72,9 +72,9 @@ class Node:
         _receipts.write_receipt(self.context, "deepep", str(number), str(number), evidence, {}, ties)
         return layout
 
-    def roll_back(self, *names):
+    def roll_back(self, *names, stay=()):
         outcome = Outcome(self.context)
-        rollback.roll_back(outcome, list(names), self.traits, self.python)
+        rollback.roll_back(outcome, list(names), self.traits, self.python, stay)
         return [finding["id"] for finding in outcome.findings]
 
     def versions(self):
@@ -85,6 +85,15 @@ class Node:
 @pytest.fixture
 def node(tmp_path):
     return Node(tmp_path)
+
+
+@pytest.fixture
+def newer(tmp_path):
+    """The same node and environment, under another prefix."""
+    other = Node(tmp_path)
+    other.prefix = tmp_path / "gpufabric2"
+    other.context = Idle({"prefix": str(other.prefix)})
+    return other
 
 
 @pytest.fixture

@@ -87,3 +87,11 @@ def test_gdrcopy_goes_back_by_installing_its_earlier_artifact(node, monkeypatch,
         provenance = {} if first_release and name == names[0] else {"kind": "packages", "artifact": name}
         node.record("gdrcopy", {"texts": {str(marker): f"{name}\n"}, "packages": []}, name[-1], **provenance)
     assert (node.roll_back("gdrcopy"), node.versions()) == ([], {"gdrcopy": "1"})
+
+
+def test_what_an_upgrade_did_not_reach_stays_and_is_no_error(node):
+    node.nvshmem("1")
+    node.deepep(1, "1")
+    node.deepep(2, "1")
+    assert node.roll_back("nvshmem", "deepep", stay=["nvshmem", "deepep"]) == []
+    assert node.versions() == {"nvshmem": "1", "deepep": "2"}

@@ -1,9 +1,11 @@
 import os
 import tarfile
+import tempfile
 from pathlib import Path
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.files import point
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env import remove as job_env
 from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages.added import note_added
 from ansible_collections.gpufabric.stack.plugins.module_utils._os_packages.database import PACKAGE_DB
 from ansible_collections.gpufabric.stack.plugins.module_utils._undo.environments import remove_wheel
@@ -93,3 +95,78 @@ def test_what_a_remaining_component_needs_or_loads_is_refused(upgraded, motd):
         assert finding["summary"] == f"{name} is needed by deepep"
         assert f"gpufabric_components={name},deepep" in finding["remedy"]
     assert upgraded.versions() == {"nvshmem": "2", "deepep": "2", "motd": "1"}
+
+
+@pytest.fixture
+def alices(node):
+    """DeepEP in an environment of an ordinary user, where that user can reach it."""
+    if os.geteuid():
+        pytest.skip("only root can make another user's files")
+    with tempfile.TemporaryDirectory() as folder:
+        node.site = Path(folder, "site-packages")
+        node.python["site_packages"] = str(node.site)
+        release = node.deepep(1).release
+        for path in (Path(folder), *Path(folder).rglob("*")):
+            os.lchown(path, 65534, -1)
+        yield release
+
+
+def test_roots_bytecode_does_not_stop_an_uninstall(node, alices):
+    (alices / "__pycache__").mkdir()
+    (alices / "__pycache__/file.cpython-312.pyc").touch()
+    done = node.uninstall()
+    assert (done["findings"], done["kept"], os.listdir(node.site)) == ([], {}, [])
+
+
+def test_what_the_owner_cannot_delete_is_set_aside_and_named(node, alices):
+    (alices / "jit").mkdir()
+    (alices / "jit/kernel.so").touch()
+    done = node.uninstall()
+    (left,) = alices.parent.iterdir()
+    assert (done["findings"], done["kept"]) == ([], {str(left): "another user has written files in it"})
+    assert node.uninstall()["findings"] == []
+
+
+def test_a_skipped_component_holds_the_rest_only_if_it_is_there(upgraded, motd):
+    upgraded.know("mscclpp", "wheel")
+    (upgraded.prefix / "deferred.json").write_text("{}")
+    assert list(upgraded.uninstall(skip=["mscclpp", "motd"])["kept"].values()) == ["this run does not remove motd"]
+    assert (upgraded.uninstall(skip=["mscclpp"])["kept"], upgraded.prefix.exists()) == ({}, False)
+
+
+@pytest.mark.parametrize("newer_number", [1, 2])
+def test_a_wheel_that_an_install_under_another_prefix_uses_goes_only_with_that(node, newer, newer_number):
+    layout = node.deepep(1)
+    if newer_number == 2:
+        layout = node.deepep(2)
+    evidence = {"releases": [str(layout.release)], "texts": {str(layout.pth): layout.pth_text}}
+    newer.record("deepep", evidence, kind="wheel")
+    assert node.uninstall()["kept"] == {str(layout.release.parent): f"the install under {newer.prefix} uses it"}
+    assert (node.prefix.exists(), newer.versions()) == (False, {"deepep": "1"})
+    assert (newer.uninstall()["kept"], os.listdir(node.site)) == ({}, [])
+
+
+def test_the_profile_script_of_an_install_under_another_prefix_stays(node, newer, tmp_path, monkeypatch):
+    profile = tmp_path / "profile.sh"
+    monkeypatch.setattr(job_env, "PROFILE", profile)
+    monkeypatch.setattr(job_env, "written", lambda prefix: (Path(prefix, "env.sh"), profile))
+    for one in (node, newer):
+        one.prefix.mkdir()
+        files = [one.prefix / "env.sh", profile]
+        for file in files:
+            file.write_text(f"# Written by gpufabric\n. {files[0]}\n")
+        one.know("job_env", "files", changes_system=True)
+        one.record("job_env", {"files": list(map(str, files))})
+    assert list(node.uninstall()["kept"].values()) == [f"the install under {newer.prefix} uses job_env"]
+    assert (node.prefix.exists(), newer.versions()) == (False, {"job_env": "1"})
+    assert (newer.uninstall()["kept"], profile.exists()) == ({}, False)
+
+
+@pytest.mark.parametrize("text", ['{"format": 1, "added": ["rdma-c', "", '{"added": 5}'])
+@pytest.mark.parametrize("installs_again", [False, True])
+def test_a_damaged_list_of_packages_is_reported_and_kept(upgraded, text, installs_again):
+    (upgraded.prefix / "packages.json").write_text(text)
+    if installs_again:
+        note_added(str(upgraded.prefix), ["git"])
+    (finding,) = upgraded.uninstall()["findings"]
+    assert (finding["id"], Path(finding["evidence"]).read_text()) == ("package_list_damaged", text)
