@@ -40,6 +40,7 @@ COMMANDS = {
     "plan": Command("site", "show what would be built and changed, and why", check=True),
     "apply": Command("site", "take the nodes to a working stack, and prove it"),
     "verify": Command("verify", "probe and diagnose the nodes, and change nothing"),
+    "accept": Command("verify", "make the hardware that the nodes in --limit have now their normal"),
     "prove": Command("prove", "run real collectives, and name the node that is at fault"),
     "fabric": Command("fabric", "send RDMA traffic between the nodes"),
     "rollback": Command("rollback", "return the named components to their previous version"),
@@ -110,6 +111,10 @@ def _parser() -> argparse.ArgumentParser:
 def _play(arguments: argparse.Namespace) -> tuple[int, str]:
     command, progress = COMMANDS[arguments.command], progress_for(sys.stderr)
     passed_on = [f"{flag}={value}" for flag in PASSED_ON if (value := getattr(arguments, flag))]
+    if arguments.command == "accept":
+        if not arguments.limit:
+            raise Error("name the nodes whose hardware you accept with -l; -l all names every node")
+        arguments.extra_vars = [*arguments.extra_vars, "gpufabric_accept_hardware=true"]
     options = Options(
         limit=arguments.limit,
         user=arguments.user,

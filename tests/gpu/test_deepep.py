@@ -35,8 +35,9 @@ def test_four_ranks_of_the_real_v1_dispatch_and_combine_exactly(tmp_path, python
         proven,
     )
     assert not [text for text in first["not_tested"] if "deep_ep" in text]
+    assert (first["loaded"]["ok"], list(first["loaded"]["modules"])) == (True, ["torch", "deep_ep"])
     second, changed = site(tmp_path, "deepep", **settings)
-    assert (second["proven"], changed) == (first["proven"], 0)
+    assert (second["proven"], second["loaded"], changed) == (first["proven"], first["loaded"], 0)
 
     report, status = prove(tmp_path, "deepep", **common)
     assert (status, [(proof["variant"], proof["ok"]) for proof in report["proofs"] if proof["stage"] == "alone"]) == (

@@ -21,6 +21,8 @@ from ...plugin_utils._planning.selection import asked_and_skipped
 # Ansible imports an action before it forks a worker for each host, so this is read once for the fleet.
 specification()
 
+ACCEPT = "gpufabric_accept_hardware"
+
 
 class ActionModule(Action):
     def act(self) -> Mapping[str, object]:
@@ -36,6 +38,8 @@ class ActionModule(Action):
             asked_and_skipped(settings)
             waivers(settings)
             check_settings(settings)
+            if settings[ACCEPT] and ACCEPT not in self._task.get_variable_manager().extra_vars:
+                raise SettingError(f"{ACCEPT} would accept every later loss too; give it with -e, for one run")
             expectations(settings["gpufabric_expect"])
         except (SettingError, AnsibleError) as error:
             self.state.inspection = {"finding": bad_setting(error).record()}

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from ...plugin_utils._actions.proving import ProvingAction
 from ...plugin_utils._model.instructions import Instructions
 from ...plugin_utils._operations.prove.ranks.members import uses_slurm
+from ...plugin_utils._planning.final_probe import hardware_to_remember
 
 
 class ActionModule(ProvingAction):
@@ -16,10 +17,12 @@ class ActionModule(ProvingAction):
         if instructions["probes"] and "finding" not in inspection:
             self.prove_if_changed()
             request = {**instructions["probes"], "waiting": self._waiting(instructions)}
+            request["imports"] = self.imports(inspection)
+            request["remember"] = hardware_to_remember(inspection, bool(self._task.check_mode))
             if (tested := self.state.tested) and tested["proofs"]:
                 request["keep"] = {"prefix": instructions["context"]["prefix"], "proofs": tested["proofs"]}
             if self.this_run.operation == "prove" and uses_slurm(inspection):
-                request["peers"] = None  # outside an allocation, the GPUs are not ours to use
+                request.update(peers=None, imports=None)  # outside an allocation, the GPUs are not ours to use
             self.state.probes = self.probe(request)
         return {}
 

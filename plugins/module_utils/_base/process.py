@@ -38,8 +38,9 @@ def run(
     uid: int | None = None,
     stdin: str | None = None,
     log: IO[bytes] | None = None,
+    inherit: bool = True,
 ) -> Completed:
-    """Run argv with env added to ours. Root becomes uid first. With log, the output goes there instead."""
+    """Run argv with env, added to ours if it may inherit. Root becomes uid first. With log, the output goes there."""
     switch = uid is not None and uid != 0 and os.geteuid() == 0
     full_env = {**os.environ, "LC_ALL": "C.UTF-8", "PATH": f"{os.environ.get('PATH', '/usr/bin')}:{SYSTEM_PATH}"}
     if switch and uid is not None:
@@ -50,7 +51,7 @@ def run(
             stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
             stdout=log or subprocess.PIPE,
             stderr=log or subprocess.PIPE,
-            env={**full_env, **(env or {})},
+            env={**(full_env if inherit else {}), **(env or {})},
             cwd=cwd or "/",
             encoding="utf-8",
             errors="replace",

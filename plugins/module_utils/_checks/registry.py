@@ -2,6 +2,16 @@
 
 from __future__ import annotations
 
-from . import gpus, kernel, network, nvlink, pcie, policy, software
+from . import gpus, hardware, kernel, loaded, network, nvlink, pcie, policy, software
 
-CHECKLISTS = (software.CHECKS, gpus.CHECKS, kernel.CHECKS, network.CHECKS, nvlink.CHECKS, pcie.CHECKS, policy.CHECKS)
+CHECKLISTS = (
+    hardware.CHECKS,
+    loaded.CHECKS,
+    software.CHECKS,
+    gpus.CHECKS,
+    kernel.CHECKS,
+    network.CHECKS,
+    nvlink.CHECKS,
+    pcie.CHECKS,
+    policy.CHECKS,
+)

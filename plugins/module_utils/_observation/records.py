@@ -7,7 +7,7 @@ from typing import TypedDict, final
 from .._base.finding import Failure
 from .._base.formats import AbsolutePath, Version
 from .._base.owner import Owner
-from .._facts.records import Busy, Facts
+from .._facts.records import Busy, Distance, Facts
 from .._kernel.records import KernelState
 from .._probes.records import PeerProbe
 
@@ -67,7 +67,37 @@ class ContainerObservation(TargetObservation):
     id: str
 
 
+class KnownGpu(TypedDict):
+    index: int
+    pci: str | None
+    name: str | None
+    arch: str | None
+    nvlinks: int | None  # that were up
+
+
+class KnownRail(TypedDict):
+    device: str
+    port: int
+    pci: str | None
+    driver: str | None
+    link_layer: str | None
+    rate_gbps: float | None
+    gid_index: int | None
+    gpu_distances: list[Distance | None] | None
+
+
+class KnownHardware(TypedDict):
+    gpus: list[KnownGpu]
+    rails: list[KnownRail]
+
+
+class HardwareMemory(TypedDict):
+    known: KnownHardware | None
+    damaged: bool
+
+
 class _Kept(TypedDict, total=False):
+    hardware: HardwareMemory
     proofs: dict[str, object]
 
 
@@ -79,8 +109,33 @@ class Observation(TargetObservation, _Kept):
     kernel: KernelState
 
 
+class ModuleRequest(TypedDict):
+    """What a job imports of one component."""
+
+    name: str
+    extensions: list[str]  # patterns, below the folder that has the package
+    needs_gpu: bool  # its import uses one, so on a busy node only the extensions are loaded
+    folder: str | None  # a part of the path that it must come from, if gpufabric installed it
+
+
+class Loaded(TypedDict):
+    """What the target Python loads in a login of the job's user."""
+
+    user: str
+    time: float  # of the import, which may be an earlier run's
+    modules: dict[str, str]  # where each comes from
+    not_imported: list[str]  # those whose extensions alone were loaded
+    own: str  # gpufabric's prefix, with its links resolved
+    libraries: list[str]  # the paths of NCCL, NVSHMEM and their like
+    errors: dict[str, str]  # by module
+    shadowed: dict[str, str]  # by module: the other copy, and what puts it first
+    changes: list[str]  # since the last import that worked
+    unknown: str | None  # why it could not be told
+
+
 class _Peers(TypedDict, total=False):
     peers: PeerProbe
+    loaded: Loaded
 
 
 @final

@@ -9,8 +9,10 @@ from .._components.probes import PROBES
 from .._facts.busy import read_busy
 from .._probes.peers import probe_peers
 from .._receipts.deferred import note_waiting
+from .._receipts.hardware import remember_hardware
 from .._receipts.proofs import keep_proofs
 from .._runtime.container import Container
+from .load.login import load
 
 if TYPE_CHECKING:
     from .._observation.records import Probes
@@ -24,14 +26,21 @@ def verify(
     timeout: int,
     waiting: dict[str, Any] | None = None,
     keep: dict[str, Any] | None = None,
+    remember: dict[str, Any] | None = None,
+    imports: dict[str, Any] | None = None,
 ) -> Probes:
+    if remember:
+        remember_hardware(**remember)
     if keep:
         keep_proofs(**keep)
     if waiting:
         note_waiting(**waiting)
     probes: Probes = {"busy": read_busy(timeout), "components": {}}
+    idle = allow_busy or probes["busy"]["state"] is False
+    if imports:
+        asked = {**imports, "idle": idle, "login": not container}
+        probes["loaded"] = Container(*container).call(load, asked) if container else load(**asked)
     if peers is not None:
-        idle = allow_busy or probes["busy"]["state"] is False
         request = {"move_data": idle, "timeout": timeout, **peers}
         # In the container, since that is what its jobs get: its libraries and its devices.
         probes["peers"] = Container(*container).call(probe_peers, request) if container else probe_peers(**request)

@@ -96,6 +96,8 @@ class Action(ActionBase):
         except Malformed as fault:
             return {"finding": garbled(fault).record()}
         set_shared_parts_aside(observation, self.documents)
+        if settings["gpufabric_accept_hardware"]:
+            observation["hardware"] = {"known": None, "damaged": False}
         return {"settings": settings, "observation": observation, "builder": builder}
 
     def probe(self, request: Mapping[str, object]) -> Probes | Failure:

@@ -37,9 +37,9 @@ class GateAction(ProvingAction):
         """The node's findings in a report of it alone, from the last look and a new probe."""
         plan = plan_fleet({"node": self.state.inspection}, applying=False, resolver=self.resolver())["node"]
         request, history = self.state.instructions["probes"], History(tested=self.state.tested)
-        if plan.node and request:
+        if plan.node and request and (inspection := self.last_inspection()):
             # The other nodes may be down for their own turn.
             alone = {name: asked for name, asked in request["components"].items() if not COMPONENTS[name].fleet_wide}
-            history.probes = self.probe({**request, "components": alone})
+            history.probes = self.probe({**request, "components": alone, "imports": self.imports(inspection)})
         report = build_report({"node": plan}, {"node": history}, "verify", timestamp())
         return [Finding(**record) for record in report["hosts"]["node"]["findings"]]

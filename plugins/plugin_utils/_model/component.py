@@ -8,6 +8,7 @@ from typing import Literal
 
 from ...module_utils._base.finding import Finding
 from ...module_utils._facts.records import Python
+from ...module_utils._observation.records import ModuleRequest
 from .._config.settings import Settings
 from .node import Scope, Target
 from .proof import RankTest
@@ -94,6 +95,10 @@ class Component:
     def judge(self, target: Target, answer: object) -> Judgement:
         """answer is that of the step's probe. Asked only where the component is in place."""
         return Judgement()
+
+    def imports(self, python: Python, installed: bool) -> ModuleRequest | None:
+        """What a job imports of it. Where gpufabric has not installed it, only if the environment has its own."""
+        return None
 
     def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
         """For that many ranks on a node with GPUs, whoever installed it. Raises NotUsable."""

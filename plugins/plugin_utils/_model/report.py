@@ -72,7 +72,18 @@ class Proven(_Outcome):
     time: str
 
 
+class LoadedEntry(TypedDict):
+    """What the job's user got from an import."""
+
+    ok: bool
+    user: str
+    time: str
+    modules: dict[str, str]  # the file that each comes from
+    libraries: list[str]
+
+
 class _HostExtras(TypedDict, total=False):
+    loaded: LoadedEntry
     proven: list[Proven]
     archs: list[str] | None
     builds: list[str]  # the components that the node was chosen to build

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from ...module_utils._facts.records import Python
+from ...module_utils._observation.records import ModuleRequest
 from ...module_utils._operations.bundle.records import WheelsOptions
 from ...module_utils._python.layout import FOLDER, TORCH_PACKAGES, Layout
 from ...module_utils._python.records import Dependencies, Environment, Package
@@ -129,6 +130,11 @@ def package_step(target: Target, version: str, source: Source, built: Artifact, 
         in_environment=True,
         built_for={name: version for name, version in linked.items() if version},
     )
+
+
+def module_request(component: str, installed: bool, name: str, needs_gpu: bool, *extensions: str) -> ModuleRequest:
+    folder = f"/{FOLDER}/{component}/" if installed else None
+    return ModuleRequest(name=name, needs_gpu=needs_gpu, extensions=list(extensions), folder=folder)
 
 
 def release_evidence(python: Python, layout: Layout) -> Evidence:

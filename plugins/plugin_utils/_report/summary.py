@@ -36,6 +36,7 @@ def summarize(report: Report, path: str | None = None) -> list[str]:
     by_status = _grouped(hosts, _status_and_components, lambda key: STATUSES.index(key[0]))
     lines += [f"{status:<12}{names}  {text}" for (status, text), names in by_status]
     lines += [f"{'chose':<12}{names}  {text}" for text, names in _grouped(hosts, _chosen)]
+    lines += [f"{'loaded':<12}{names}  {text}" for text, names in _grouped(hosts, _loaded)]
     lines += [f"{'probed':<12}{names}  {text}" for text, names in _grouped(hosts, _probed)]
     lines += [f"{'probed':<12}{line}" for line in fabric_lines(report.get("fabric"))]
     lines += [f"{word:<12}{_names(names)}  {text}" for word, names, text in proof_lines(hosts)[:MOST_GROUPS]]
@@ -167,6 +168,11 @@ def _components(host: HostEntry) -> str:
 def _chosen(host: HostEntry) -> list[str]:
     entries = host["components"].items()
     return [f"{name} {entry['version']}: {entry['why']}" for name, entry in entries if entry.get("why")]
+
+
+def _loaded(host: HostEntry) -> Iterator[str]:
+    if (loaded := host.get("loaded")) and loaded["ok"]:
+        yield f"{', '.join(loaded['modules'])} as {loaded['user']}"
 
 
 def _probed(host: HostEntry) -> Iterator[str]:

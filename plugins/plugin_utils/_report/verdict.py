@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+from datetime import datetime, timezone
 from typing import cast
 
 from ...module_utils._base.finding import Failure, Finding, FindingRecord, has_error
 from ...module_utils._checks.peer_findings import judge_peers
 from ...module_utils._checks.preflight import without_lost_gpus
-from ...module_utils._observation.records import Probes
+from ...module_utils._observation.records import Loaded, Probes
 from .._components.registry import COMPONENTS
 from .._model.history import History
 from .._model.node import Node, Target
@@ -126,6 +127,8 @@ def _judge_probes(plan: NodePlan, node: Node, probes: Probes | Failure | None, e
         entry["peer_access"] = probes["peers"]
     else:
         entry["not_tested"].append("GPU peer access and IPC: no GPU was probed")
+    if "loaded" in probes:
+        _note_loaded(probes["loaded"], entry)
     for name, decision in plan.decisions.items():
         if name in probes["components"] and entry["components"][name]["state"] in ("current", "applied"):
             judgement = COMPONENTS[name].judge(decision.target, probes["components"][name])
@@ -134,6 +137,19 @@ def _judge_probes(plan: NodePlan, node: Node, probes: Probes | Failure | None, e
             _add(entry, judgement.for_report)
     entry["not_tested"].append(NO_TRAFFIC if node.facts["rdma"]["ports"] else "RDMA: the node has no port")
     return findings
+
+
+def _note_loaded(loaded: Loaded, entry: HostDetails) -> None:
+    """The checks give its findings."""
+    entry["loaded"] = {
+        "ok": not (loaded["errors"] or loaded["shadowed"] or loaded["unknown"]),
+        "user": loaded["user"],
+        "time": datetime.fromtimestamp(min(abs(loaded["time"]), 1 << 33), timezone.utc).isoformat(timespec="seconds"),
+        "modules": loaded["modules"],
+        "libraries": loaded["libraries"],
+    }
+    why = "it needs an idle GPU, so only its extension was loaded"
+    entry["not_tested"] += [f"import {name}: {why}" for name in loaded["not_imported"]]
 
 
 def _archs(target: Target) -> list[str] | None:

@@ -193,6 +193,12 @@ argument_specs:
           The least rate of the ports that `gpufabric_expect_active_ports` counts. If that is unset, of every active
           data port.
         type: float
+      gpufabric_accept_hardware:
+        description: >-
+          Make the GPUs, rails and NVLinks that the nodes have now their normal, so that a loss is no longer reported. It
+          is taken only from `-e`.
+        type: bool
+        default: false
       gpufabric_drift_group:
         description: Nodes are compared with those that have the same value here. Unset, with those of the same GPU model.
         type: str

@@ -181,6 +181,20 @@ def test_an_error_is_json_too(tmp_path, capsys, text, message):
     assert message in json.loads(capsys.readouterr().out)["message"]
 
 
+def test_accept_needs_its_nodes_named_and_gives_the_setting_for_one_run(monkeypatch, capsys):
+    runs = []
+
+    def note(playbook, inventory, settings, options, keep_report):
+        runs.append((playbook, options["limit"], options["extra_vars"]))
+        raise gpufabric.StartError("enough")
+
+    monkeypatch.setattr("gpufabric._cli.run", note)
+    assert (main(["accept", "-i", "a,b"]), runs) == (2, [])
+    assert "with -l" in capsys.readouterr().err
+    main(["accept", "-i", "a,b", "-l", "b"])
+    assert runs == [("verify", "b", ["gpufabric_accept_hardware=true"])]
+
+
 def test_a_terminal_gets_a_live_line_for_each_node(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     screen, terminal = os.openpty()

@@ -10,6 +10,7 @@ from ..._base.problem import Problem
 from ..._build.store import local_store
 from ..._kernel.observe import observe_kernel
 from ..._receipts.deferred import read_waiting
+from ..._receipts.hardware import read_hardware
 from ..._receipts.proofs import read_proofs
 from ..._runtime.container import Container
 from .target import TargetRequest, observe_target
@@ -36,6 +37,7 @@ def observe(
         "login_uid": login_uid(),
         "artifacts": local_store(prefix).names(),
         "waiting": read_waiting(prefix),
+        "hardware": read_hardware(prefix),
         "proofs": read_proofs(prefix),
         "kernel": observe_kernel(prefix),
     }

@@ -9,7 +9,10 @@ from pathlib import Path
 
 from ..._base.as_user import login_uid
 from ..._base.files import read_text
-from ..._base.process import SYSTEM_PATH
+from ..._base.process import SYSTEM_PATH, log_in
+
+# It reads the profile that a job's login reads. What follows it stays arguments.
+LOGIN_SHELL = ("bash", "-l", "-c", 'exec "$@"', "bash")
 
 
 def job_account(wanted: str | None, owner: int) -> str:
@@ -32,7 +35,10 @@ def job_account(wanted: str | None, owner: int) -> str:
 def login_of(user: str | None) -> tuple[list[str], dict[str, str]]:
     """What goes before a command, and its environment. runuser applies the user's limits, as a login does."""
     if user is None or pwd.getpwnam(user).pw_uid == os.geteuid():
-        return [], dict(os.environ)
+        env = dict(os.environ)
+        if user and os.geteuid() == 0:  # sudo may keep the login's HOME, whose profile root must not run
+            log_in(env, 0)
+        return [], env
     lines = re.findall(r"(?m)^[ \t]*(?:export )?(\w+)=(.*)$", read_text(Path("/etc/environment")) or "")
     variables = {name: value.strip().strip("\"'") for name, value in lines}
     return ["runuser", "-u", user, "--"], {**variables, "PATH": f"{variables.get('PATH', '/usr/bin')}:{SYSTEM_PATH}"}

@@ -8,6 +8,7 @@ from ....module_utils._build.records import Edit
 from ....module_utils._components.deepep.pins import Preset
 from ....module_utils._facts.records import Package as InstalledPackage
 from ....module_utils._facts.records import Python
+from ....module_utils._observation.records import ModuleRequest
 from ....module_utils._python.layout import FOLDER
 from ..._config.pins import pins
 from ..._config.settings import SettingError
@@ -18,7 +19,14 @@ from ..._model.step import Artifact, Step
 from ..._recipes.archs import hardware_archs
 from ..._recipes.builds import Requirements, artifact, build_wheel, cuda_env, require_build_platform
 from ..._recipes.compilers import torch_cxx_standard
-from ..._recipes.python_package import compile_archs, package_step, require_archs, require_cuda_torch, wheel_package
+from ..._recipes.python_package import (
+    compile_archs,
+    module_request,
+    package_step,
+    require_archs,
+    require_cuda_torch,
+    wheel_package,
+)
 from .choice import Choice, choose, first_choice, named_preset
 from .rank_tests import rank_tests
 from .rules import check_versions, check_wheel, consumer_warnings
@@ -51,6 +59,13 @@ class DeepEp(Component):
         require_cuda_torch(target)
         if choice := first_choice(target):
             yield _step(target, choice)
+
+    def imports(self, python: Python, installed: bool) -> ModuleRequest | None:
+        found = python["deepep"]
+        if not (installed or found):
+            return None
+        needs_gpu = "sgl-deep-ep" in python["packages"] or bool(found and found["generation"] > 1)
+        return module_request(self.name, installed, "deep_ep", needs_gpu, "deep_ep_cpp*.so", "deep_ep/_C*.so")
 
     def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
         return rank_tests(python, ranks)

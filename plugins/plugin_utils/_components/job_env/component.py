@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from ....module_utils._base.finding import Finding
+from ....module_utils._checks.hardware import normal
 from ....module_utils._components.job_env.files import VARIABLE, environment_text
 from ....module_utils._components.job_env.observe import Observed
 from ....module_utils._components.job_env.places import written
 from ....module_utils._facts.host_health import NIC_MAPPING
-from ....module_utils._facts.rails import contested, rails
+from ....module_utils._facts.rails import contested
 from ....module_utils._facts.rdma import port_name
+from ....module_utils._facts.records import Gpu, Port
 from ..._config.settings import SettingError
 from ..._config.versions import major
 from ..._model.component import Component
@@ -50,7 +54,9 @@ class JobEnv(Component):
 
 
 def _network(target: Target, step: Step) -> dict[str, str | None]:
-    ports = rails(target.facts["rdma"]["ports"])
+    """A rail that is lost stays listed until someone accepts that. NCCL and NVSHMEM pass over a port that is down."""
+    hardware = normal(target.observation)
+    ports = [cast(Port, rail) for rail in hardware["rails"] if rail["driver"] != "efa"]
     names = ",".join(map(port_name, ports)) or None
     indexes = {port["gid_index"] for port in ports} if target.settings["job_env_gid_index"] else set()
     if len(indexes) > 1 or None in indexes:
@@ -69,7 +75,7 @@ def _network(target: Target, step: Step) -> dict[str, str | None]:
         NIC_MAPPING: None,
         "NVSHMEM_IB_GID_INDEX": cuda and gid,
     }
-    if cuda and contested(ports, target.facts["gpus"]):
+    if cuda and contested(ports, cast(list[Gpu], hardware["gpus"])):
         # Such a lone PE takes the first of its nearest NICs, as its neighbour does. This balances over all GPUs.
         variables["NVSHMEM_NETDEVS_POLICY"] = "EXTERNAL_SHARING_PCIE_SWITCH_NIC_EXCLUSIVE"
     return variables

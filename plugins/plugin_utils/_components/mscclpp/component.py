@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ....module_utils._base.finding import Finding
 from ....module_utils._facts.rdma import VENDOR_STACKS
 from ....module_utils._facts.records import Python
+from ....module_utils._observation.records import ModuleRequest
 from ....module_utils._python.records import Dependencies
 from ..._config.pins import os_packages, pins
 from ..._config.settings import SettingError, words
@@ -20,7 +21,7 @@ from ..._model.refusals import Conflict, NotUsable
 from ..._model.step import Artifact, Step
 from ..._recipes.archs import build_archs, hardware_archs, number
 from ..._recipes.builds import Requirements, artifact, build_wheel, cmake_options, cuda_env, require_build_platform
-from ..._recipes.python_package import package_step, require_cuda_torch, wheel_package
+from ..._recipes.python_package import module_request, package_step, require_cuda_torch, wheel_package
 from ..._recipes.sources import Source, chosen_source, git_source, pinned_git
 from ..._recipes.toolchain import toolkit_major, toolkit_version
 from .arguments import switched_off, users_arguments
@@ -43,6 +44,11 @@ class Mscclpp(Component):
     def applies(self, target: Target) -> None:
         if target.facts["platform"] not in ("cuda", "rocm") and not target.facts["toolkit"]:
             raise NotUsable("it needs GPUs, or a CUDA or ROCm toolkit")
+
+    def imports(self, python: Python, installed: bool) -> ModuleRequest | None:
+        if not (installed or self.name in python["packages"]):
+            return None
+        return module_request(self.name, installed, self.name, True, "mscclpp/_mscclpp*.so")
 
     def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
         if self.name not in python["packages"]:

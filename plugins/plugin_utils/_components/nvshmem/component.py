@@ -22,6 +22,7 @@ from ..._recipes.builds import artifact
 from ..._recipes.downloads import source_downloads
 from ..._recipes.sources import chosen_source
 from .build import built_nvshmem, source_of, uses_gdrcopy
+from .review import torchs_copy_findings
 
 
 class Nvshmem(Component):
@@ -39,6 +40,9 @@ class Nvshmem(Component):
 
     def applies(self, target: Target) -> None:
         target.require_cuda()
+
+    def review(self, environment: Target) -> Iterator[Finding]:
+        return torchs_copy_findings(environment)
 
     def plan(self, target: Target) -> Step:
         """A run that does not name pplx keeps the archive for it, or each run would undo the other's work."""

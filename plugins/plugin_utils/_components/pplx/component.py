@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ....module_utils._facts.records import Python
+from ....module_utils._observation.records import ModuleRequest
 from ..._config.pins import pins
 from ..._config.versions import satisfies
 from ..._model.component import Component
@@ -15,6 +17,7 @@ from ..._recipes.builds import Requirements, artifact, build_wheel, cuda_env, re
 from ..._recipes.compilers import torch_cxx_standard
 from ..._recipes.python_package import (
     compile_archs,
+    module_request,
     package_step,
     require_archs,
     require_cuda_torch,
@@ -43,6 +46,9 @@ class Pplx(Component):
     def applies(self, target: Target) -> None:
         target.require_cuda()
         require_archs(target, pins(self.name)["archs"])
+
+    def imports(self, python: Python, installed: bool) -> ModuleRequest | None:
+        return module_request(self.name, installed, "pplx_kernels", needs_gpu=False) if installed else None
 
     def plan(self, target: Target) -> Step:
         data, source = pins(self.name), _source(target)

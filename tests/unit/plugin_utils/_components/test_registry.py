@@ -13,6 +13,8 @@ PLUGINS = Path(__file__).parents[4] / "plugins"
 EXCEPTIONS = {
     "module_utils/_receipts/released.py": set(COMPONENTS),  # what the first release's receipts did not say
     "module_utils/_kernel/driver_options.py": {"gpudirect"},  # a folder under the prefix
+    "module_utils/_checks/hardware.py": {"rdma"},  # a fact
+    "plugin_utils/_planning/final_probe.py": {"rdma"},  # a fact
     "module_utils/_facts/collect.py": {"rdma"},  # a fact
     "module_utils/_facts/python_env.py": {"nvshmem"},  # a fact
     "plugin_utils/_model/proof.py": {"rdma"},  # a test

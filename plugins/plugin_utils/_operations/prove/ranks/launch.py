@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import PurePath
 
+from .....module_utils._operations.prove.login import LOGIN_SHELL
 from ...._config.settings import ROLES
 from ...._model.proof import label_of
 from ..records import Assignment, PairedJob
@@ -22,7 +23,6 @@ MOST_WATCHED = 8
 _SLACK_SECONDS = 30
 _SHARED = ("gpufabric/files/prove_rank.py", "gpufabric/files/prove_transport.py")
 _BOOT = "import json, sys; request = json.load(sys.stdin); exec(request['agent']); main(request)"
-_LOGIN = ("bash", "-l", "-c", 'exec "$@"', "bash")  # reads the profile that a job's login reads
 
 
 def assignments(members: Mapping[str, Member], options: Options, passes: int) -> dict[str, Assignment]:
@@ -48,7 +48,7 @@ def assignments(members: Mapping[str, Member], options: Options, passes: int) ->
 
     def assignment(member: Member, own: list[dict[str, object]], launcher: list[str], seconds: int) -> Assignment:
         agent = [member["python"], "-I", "-S", "-c", _BOOT]
-        job = PairedJob(argv=[*launcher, *_LOGIN, *agent], env={}, timeout=seconds + _SLACK_SECONDS)
+        job = PairedJob(argv=[*launcher, *LOGIN_SHELL, *agent], env={}, timeout=seconds + _SLACK_SECONDS)
         job["stdin"] = json.dumps({**request, "seats": own})
         if member["container"]:  # its variables are the container's own
             engine, name = member["container"]
@@ -89,7 +89,7 @@ def _seat(place: int, member: Member) -> dict[str, object]:
 def _srun(members: Mapping[str, Member], options: Options) -> list[str]:
     """One task on each node, which starts its ranks there. The user's options come last, so they win."""
     return [
-        *_LOGIN,
+        *LOGIN_SHELL,
         "srun",
         "--job-name=gpufabric-prove",
         f"--nodelist={','.join(str(member['slurm_name']) for member in members.values())}",
