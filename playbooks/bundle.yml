@@ -1,6 +1,8 @@
 ---
 - name: Check the target
   ansible.builtin.import_playbook: _guard.yml
+  vars:
+    _gpufabric_reports: false
 
 - name: Gather all that these nodes need into a bundle
   hosts: "{{ lookup('gpufabric.stack.target') }}"

@@ -166,7 +166,12 @@ def _report(arguments: argparse.Namespace) -> tuple[int, str]:
         raise Error("give only one of --format, --query and --compare")
     if arguments.format and arguments.json:
         raise Error("give only one of --format and --json")
-    report = Report.load(arguments.path)
+    with contextlib.suppress(MemoryError):
+        return _show(Report.load(arguments.path), arguments)
+    raise Error(f"{arguments.path} does not fit into the memory that this process may use. Allow it more.")
+
+
+def _show(report: Report, arguments: argparse.Namespace) -> tuple[int, str]:
     if arguments.query:
         return 0, _json(report.query(arguments.query))
     if arguments.compare:

@@ -45,6 +45,7 @@ class Event:
 class Outcome:
     def __init__(self, private: Path) -> None:
         self.exit_code: int | None = None
+        self.ran_a_task = False
         self._private, self._began = private, timestamp()
         self._started = False  # whether a step that may change a node has begun
         self._refusal: StartError | None = None
@@ -60,6 +61,7 @@ class Outcome:
         if not (kind := _KINDS.get(raw["event"])):
             return None
         action, result = str(data.get("task_action")).rpartition(".")[2], data.get("res") or {}
+        self.ran_a_task = True
         self._started |= action not in _BEFORE_CHANGES
         message = text if kind == "diff" else ""
         if kind in ("failed", "unreachable"):

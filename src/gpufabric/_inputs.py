@@ -103,6 +103,16 @@ def extra_vars(given: Iterable[str], settings: Settings | None) -> list[str]:
     return texts
 
 
+def named_report_folder(given: Iterable[str], settings: Settings | None) -> object:
+    """gpufabric_report_dir, as far as a call that is refused tells it."""
+    named: dict[str, Any] = {}
+    for text in given:
+        with contextlib.suppress(SettingError):
+            is_file = text.startswith("@") and os.path.isfile(path := os.path.expanduser(text[1:]))  # a pipe is spent
+            named.update(_glance(_from_file(Path(path)) if is_file else text))
+    return {**named, **(settings if isinstance(settings, Mapping) else {})}.get("gpufabric_report_dir")
+
+
 def _from_file(path: Path) -> str:
     """Read here, since Ansible takes only UTF-8 and would not see the caller's pipes. Errors quote no content."""
     try:

@@ -24,9 +24,10 @@ from ansible_runner import Runner, RunnerConfig
 
 from ._errors import Cancelled, StartError, TimedOut
 from ._events import Event, Outcome
-from ._inputs import Inventory, Settings, as_text, extra_vars, split_inventory
+from ._inputs import Inventory, Settings, as_text, extra_vars, named_report_folder, split_inventory
 from ._stack import COLLECTION, PROJECT_DIR
-from ._stack.plugins.plugin_utils._config.settings import nearest
+from ._stack.plugins.plugin_utils._config.settings import is_blank, nearest
+from ._stack.plugins.plugin_utils._report.files import report_folder, retire_report
 
 LAUNCHER = Path(__file__).with_name("_launcher")
 _TO_START_PYTHON = ("PYTHON", "LANG", "LC_", "LD_LIBRARY_PATH", "HOME")
@@ -57,6 +58,26 @@ def run(
     for name in options:
         if name not in Options.__annotations__:
             raise TypeError(f"there is no option {name}: {nearest(name, Options.__annotations__)}")
+
+    def retire() -> None:
+        """For a refusal that comes before the playbook's guard, which does the same."""
+        named = named_report_folder(options.get("extra_vars", ()), settings)
+        if playbook != "bundle" and (named or keep_report):
+            retire_report(report_folder(named))
+
+    try:
+        outcome = _launch(playbook, inventory, settings, options, keep_report)
+    except StartError:
+        retire()
+        raise
+    if not outcome.ran_a_task:
+        retire()
+    return outcome
+
+
+def _launch(
+    playbook: str, inventory: Inventory, settings: Settings | None, options: Options, keep_report: bool
+) -> Outcome:
     sources, groups = split_inventory(inventory)
     arguments = _arguments(sources, settings, options)
     with _private_folder(playbook) as folder:
@@ -79,7 +100,7 @@ def run(
 
 
 def _arguments(sources: list[str], settings: Settings | None, options: Options) -> list[str]:
-    if options.get("limit") == "":
+    if (limit := options.get("limit")) is not None and is_blank(limit):
         raise StartError("the limit is empty; Ansible would take that for every node")
     return [
         *(f"--inventory={source}" for source in sources),

@@ -1,5 +1,6 @@
 """A run that matches no node must fail. No node is contacted: the guard stops each run first."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,11 @@ ROOT = Path(__file__).parents[2]
 def test_a_run_without_nodes_fails(tmp_path, inventory, arguments, message):
     (tmp_path / "hosts").write_text(inventory)
     command = [Path(sys.executable).with_name("ansible-playbook"), "site.yml", "-i", tmp_path / "hosts", *arguments]
+    (tmp_path / "report.json").write_text('{"schema": 1, "ok": true, "mode": "apply", "hosts": {}}')
+    command += ["-e", f"gpufabric_report_dir={tmp_path}"]
     run = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     assert run.returncode == 2
     assert message in " ".join(run.stdout.split()).replace("''", "'")
     assert "Observe" not in run.stdout
+    modes = [json.loads((tmp_path / name).read_text())["mode"] for name in ("report.json", "previous.json")]
+    assert modes == ["refused", "apply"]

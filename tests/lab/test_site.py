@@ -162,3 +162,19 @@ def test_a_role_works_alone_and_the_local_inventory_stays_in_its_lane(lab):
     assert run.succeeded().states(node)["rdma"] == "left_out"
     assert node.exists("/home/alice/stack/nvshmem/current/include/nvshmem.h")
     assert node.fingerprint("/etc", "/usr/lib", "/var/lib/dpkg") == before
+
+
+@pytest.mark.thorough
+def test_a_play_of_ones_own_has_batches_and_variables_and_no_machine_counts_twice(lab):
+    lab.add("gpu01")
+    lab.add("gpu02")
+    hostfile, playbook = lab.folder / "twice", lab.folder / "mine.yml"
+    hostfile.write_text("gpu01\nagain ansible_host=gpu01\ngpu02\n")
+    twice = lab.play("site.yml", "--check", inventory=hostfile, settings={"gpufabric_components": "job_env"})
+    assert "again,gpu01" in twice.finding("gpu01", "listed_twice")
+    assert [twice.status(name) == "failed" for name in ("again", "gpu02")] == [True, False]
+
+    playbook.write_text("- {hosts: all, serial: 1, vars: {extra_files: []}, roles: [gpufabric.stack.gpufabric]}\n")
+    run = lab.play(playbook, settings={"gpufabric_components": "none"}).succeeded()
+    assert (list(run.report["hosts"]), run.report["scope"]["reason"]) == (["gpu02"], "it is one batch of a play")
+    assert "did you mean extras_files?" in " ".join(run.output.split())

@@ -2,6 +2,7 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 
 from ansible.errors import AnsibleError
@@ -11,14 +12,22 @@ from ...plugin_utils._config.host_pattern import target_pattern
 from ...plugin_utils._config.settings import SettingError
 from ...plugin_utils._config.typos import refuse_typos
 from ...plugin_utils._operations.rollout import batch_sizes
+from ...plugin_utils._report.files import retire_report
 from ...plugin_utils._report.scope import why_too_few
 
 
 class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
+        refusal = self._refusal()
+        if refusal and self.variables.get("_gpufabric_reports", True):
+            with contextlib.suppress(AnsibleError):  # the folder's own setting may be what is refused
+                retire_report(self.report_folder())
+        return refusal
+
+    def _refusal(self) -> Mapping[str, object]:
         manager = self._task.get_variable_manager()
         try:
-            refuse_typos(manager.extra_vars, manager.extra_vars)
+            refuse_typos(manager.extra_vars)
             batch_sizes(self.given().get("gpufabric_rollout"))
             why = self._why_no_target() or why_too_few(len(self.targets(ignore_limits=True)), self.scope_settings())
         except SettingError as error:

@@ -10,7 +10,7 @@ from ...plugin_utils._actions.base import Action
 from ...plugin_utils._config.expressions import expectations
 from ...plugin_utils._config.host_pattern import BUILDERS
 from ...plugin_utils._config.settings import SettingError, resolve, specification
-from ...plugin_utils._config.typos import refuse_typos
+from ...plugin_utils._config.typos import near_misses, refuse_typos
 from ...plugin_utils._diagnosis.criteria import waivers
 from ...plugin_utils._model.node import Builder
 from ...plugin_utils._operations.prove.tests import check_settings
@@ -33,7 +33,9 @@ class ActionModule(Action):
             return {}
         try:
             if not again:
-                refuse_typos(self.variables, self._task.get_variable_manager().extra_vars)
+                refuse_typos(self._task.get_variable_manager().extra_vars)
+                for warning in near_misses(self.variables):
+                    self._display.warning(warning)
             settings = resolve(self.given())
             asked_and_skipped(settings)
             waivers(settings)

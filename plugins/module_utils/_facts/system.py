@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
 from .records import OperatingSystem
@@ -67,6 +68,15 @@ def read_os(root: Sysroot, unknown: Unknown) -> OperatingSystem:
     }
     unknown.update({f"os.{key}": reason for key, reason in reasons.items() if facts.get(key) is None})
     return facts
+
+
+def machine_identity() -> str | None:
+    """The same for all logins to one system. Containers share a boot, and clones a machine id, so neither would do."""
+    try:
+        boot, root = Path("/proc/sys/kernel/random/boot_id").read_text().strip(), os.stat("/")
+        return f"{boot} {os.uname().nodename} {os.readlink('/proc/self/ns/pid')} {root.st_dev}:{root.st_ino}"
+    except OSError:
+        return None
 
 
 def read_container(root: Sysroot) -> str | None:

@@ -99,6 +99,7 @@ class HardwareMemory(TypedDict):
 class _Kept(TypedDict, total=False):
     hardware: HardwareMemory
     proofs: dict[str, object]
+    machine: str | None
 
 
 class Observation(TargetObservation, _Kept):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +18,7 @@ from ...module_utils._facts.records import Busy
 from ...module_utils._observation.records import Probes
 from .._components.registry import COMPONENTS
 from .._config.host_pattern import target_pattern
-from .._config.settings import SettingError, Settings, given_settings, resolve, secrets_in, specification
+from .._config.settings import SettingError, Settings, given_settings, resolve, secrets_in
 from .._model import run
 from .._model.component import Inquiry
 from .._model.history import Inspection
@@ -32,7 +31,7 @@ from .._operations.reboots import due_for_reboot
 from .._planning.arrival import observe_request, read_observation, read_probes, set_shared_parts_aside
 from .._planning.planner import plan_fleet
 from .._report.build import build_report, timestamp
-from .._report.files import save_report
+from .._report.files import report_folder, save_report
 from .._report.proofs import all_proofs
 from .._report.scope import SCOPE_SETTINGS, fleet_scope
 from .._store.documents import Documents
@@ -71,7 +70,7 @@ class Action(ActionBase):
 
     def report_folder(self) -> Path:
         folder = self._templar.template(self.variables.get("gpufabric_report_dir"))
-        return Path(os.path.expanduser(folder or specification()["gpufabric_report_dir"]["default"]))
+        return report_folder(folder)
 
     @property
     def documents(self) -> Documents:
@@ -164,7 +163,10 @@ class FleetAction(Action):
         if self.this_run.operation == "batch":
             states = {name: HostState(name) for name in self.variables["ansible_play_batch"]}
             return {name: state for name, state in states.items() if "rollout" not in state.failures}
-        return {name: HostState(name) for name in self.variables["ansible_play_hosts_all"]}
+        # Under a play's `serial`, this is the batch. Unlike ansible_play_batch, it keeps the hosts that were lost.
+        batch = self._task.get_variable_manager()._inventory._restriction
+        names = self.variables["ansible_play_hosts_all"]
+        return {name: HostState(name) for name in names if batch is None or name in batch}
 
     def plan(self, resolver: Resolver, applying: bool, as_idle: Collection[str] = ()) -> dict[str, NodePlan]:
         """A run's later plans reuse the answers about files and tags that the first one got."""
@@ -186,7 +188,10 @@ class FleetAction(Action):
         read = [plan.node for plan in plans.values() if plan.node]
         known = max(one.known_nodes([node.targets[one.scope] for node in read]) for one in COMPONENTS.values())
         nodes = len(plans.keys() & set(everyone))
-        return fleet_scope(nodes, len(everyone), known, self.scope_settings(), "awx_job_id" in self.variables)
+        scope = fleet_scope(nodes, len(everyone), known, self.scope_settings(), "awx_job_id" in self.variables)
+        if not scope["whole"] and len(plans) < len(self.variables["ansible_play_hosts_all"]):
+            scope["reason"] = "it is one batch of a play"
+        return scope
 
     def note_reboots(self, plans: dict[str, NodePlan]) -> None:
         asked = self.this_run.operation == "reboot"

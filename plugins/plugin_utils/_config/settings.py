@@ -24,6 +24,13 @@ ROLES = Path(__file__).parents[3] / "roles"
 WAIVER = "gpufabric_waive_"
 # These end up in files and logs as they are, so a token in them can be neither used nor hidden.
 _KEPT_ON_NODES = ("_build_env", "_cmake_args", "_edits", "_options", "_variables")
+_SCALAR_VALUES = ("_build_env", "_options", "_variables")
+_LEAST = {
+    **dict.fromkeys(("probe_timeout", "build_timeout", "stall_timeout", "warmup_timeout"), 1),
+    **dict.fromkeys(("lock_timeout", "settle_timeout", "drain_timeout", "reboot_timeout", "cpu_timeout"), 0),
+    **dict.fromkeys(("build_jobs", "keep_versions", "reboot_batch", "rollout_max_failures", "deferred_days"), 0),
+    **dict.fromkeys(("expect_nodes", "expect_gpus", "expect_active_ports", "expect_rate_gbps"), 0),
+}
 
 
 class SettingError(ValueError):
@@ -44,7 +51,7 @@ def defaults_of(role: str) -> Settings:
 def given_settings(variables: Mapping[str, Any], template: Callable[[Any], Any]) -> Settings:
     """The settings among variables, as plain values. An empty survey answer counts as not given."""
     values = json.loads(json.dumps({n: template(variables[n]) for n in specification() if n in variables}, default=str))
-    given = {name: value for name, value in values.items() if value is not None and value != ""}
+    given = {name: value for name, value in values.items() if not is_blank(value)}
     # Ansible does not merge the dictionaries of a node's groups, so a waiver may be a variable of its own.
     single = {n.removeprefix(WAIVER): str(template(variables[n]) or "") for n in variables if n.startswith(WAIVER)}
     if single and isinstance(given.setdefault("gpufabric_waive", {}), dict):
@@ -52,17 +59,29 @@ def given_settings(variables: Mapping[str, Any], template: Callable[[Any], Any])
     return given
 
 
+def is_blank(value: object) -> bool:
+    """What is left of a list when a script has filled in nothing. An empty list is meant, though."""
+    if isinstance(value, list):
+        return bool(value) and all(map(is_blank, value))
+    return value is None or (isinstance(value, str) and not value.strip(" \t\r\n,;"))
+
+
 def resolve(given: Mapping[str, object]) -> Settings:
     """Every setting, typed and with its default. Tokens in addresses are masked."""
     spec = specification()
+    given = {name: value for name, value in given.items() if not is_blank(value)}
     for name, value in given.items():
+        _check_form(name, value, spec[name]["type"])
         if name.endswith(_KEPT_ON_NODES) and secrets_in(value):
             raise SettingError(f"{name} has an address with a user or a query; every user of the node could read it")
     if re.match(r"(?!.*://).*@", str(given.get("gpufabric_proxy", ""))):
         raise SettingError("gpufabric_proxy has a user, so it must start with http:// or https://")
     if isinstance(mirrors := given.get("gpufabric_mirrors"), dict) and secrets_in(list(mirrors)):
         raise SettingError("gpufabric_mirrors has a token in an address that it replaces; only mirrors may have one")
-    tidy = {name: _tidy(_masked(value), spec[name]) for name, value in given.items()}
+    # In an edit, white space is part of the text.
+    tidy = {
+        name: value if name.endswith("_edits") else _tidy(_masked(value), spec[name]) for name, value in given.items()
+    }
     result = ArgumentSpecValidator(spec).validate(tidy)
     if result.error_messages:
         raise SettingError("; ".join(result.error_messages))
@@ -70,6 +89,7 @@ def resolve(given: Mapping[str, object]) -> Settings:
     for name, value in settings.items():
         if spec[name]["type"] == "path" and value and not name.endswith("report_dir"):
             settings[name] = node_path(name, tidy.get(name, value))
+        _check_value(name, value)
     # It goes into units, SSH configuration and scripts, which each quote in their own way.
     if not re.fullmatch(r"[\w ./+@-]+", settings["gpufabric_prefix"]):
         raise SettingError("gpufabric_prefix may have only letters, digits, spaces and . / + @ - _")
@@ -84,8 +104,8 @@ def secrets_in(value: Any) -> dict[str, str]:
     return {masked: real for child in children for masked, real in secrets_in(child).items()}
 
 
-def node_path(setting: str, value: str) -> str:
-    if not re.fullmatch(r"/[^\x00-\x1f]*[^/\x00-\x1f]/*", value):
+def node_path(setting: str, value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"/[^\x00-\x1f]*[^/\x00-\x1f]/*", value):
         raise SettingError(f"{setting} must be an absolute path on the node, not {value!r}")
     return value.rstrip("/")
 
@@ -126,6 +146,25 @@ def known_words(setting: str, value: Any, known: Iterable[str]) -> list[str]:
 def nearest(word: str, known: Iterable[str]) -> str:
     close = get_close_matches(word, list(known), n=1)
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+
+
+def _check_form(name: str, value: object, kind: str) -> None:
+    """Ansible would make text of a list, and 1 of true."""
+    if kind in ("str", "path") and isinstance(value, list | dict):
+        raise SettingError(f"{name} must be one {'path' if kind == 'path' else 'text'}, not a list or a mapping")
+    if kind in ("int", "float") and value is True:
+        raise SettingError(f"{name} must be a number, not true")
+
+
+def _check_value(name: str, value: Any) -> None:
+    least = _LEAST.get(name.partition("_")[2])
+    if least is not None and value is not None and not value >= least:
+        raise SettingError(f"{name} must be at least {least}, not {value}")
+    if name.endswith("_edits") and not all(edit["find"] for edit in value):
+        raise SettingError(f"{name} has an edit whose find is empty; give the text to replace")
+    for key, item in value.items() if isinstance(value, dict) and name.endswith(_SCALAR_VALUES) else ():
+        if isinstance(item, list | dict):
+            raise SettingError(f"{name} has a list or a mapping for {key}; write its value as one text, such as 'a,b'")
 
 
 def _tidy(value: Any, option: Mapping[str, Any]) -> Any:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 from .errors import HostfileError, at_line, quoted
 
+MAX_LINE = 2**20  # the scanner takes some hundred bytes of memory for each character of a word
+
 _COMMENT = r"\#|//|/\*"
 _TOKEN = re.compile(
     rf"""
@@ -49,6 +51,8 @@ def lines(text: str) -> Iterator[Line]:
 
 def _scan(text: str, line: Line) -> bool:
     """Fill the line. True if it ends inside a /* comment."""
+    if len(text) > MAX_LINE:
+        raise ValueError(f"it is longer than the limit of {MAX_LINE:,} characters; write one host or range a line")
     if "\0" in text:
         raise ValueError("it holds zero bytes; save the file as plain text")
     if _INCLUDE.match(text):

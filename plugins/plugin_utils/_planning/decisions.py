@@ -11,6 +11,7 @@ from .._model.node import Target
 from .._model.plan import Decision, NodePlan
 from .._model.refusals import Conflict, NotUsable, Provided
 from .._model.step import Artifact, Step
+from .._recipes.builds import require_plain_paths
 from .._recipes.compilers import require_compiler
 from .._store.resolver import Resolver
 from .bundle_use import bundled_record
@@ -26,6 +27,7 @@ def decide(component: Component, target: Target, plan: NodePlan, resolver: Resol
         step = choose_step(component, target, resolver)
         wanted = component.digest(step)
         if step.artifact and not _is_built(wanted, component.name, target, step.artifact, resolver):
+            require_plain_paths(target, step.artifact)
             require_compiler(target, step.artifact)
     except Provided as provided:
         return Decision(target, "left_out", str(provided))

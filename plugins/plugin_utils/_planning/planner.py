@@ -24,6 +24,7 @@ from .selection import select
 from .shared_env import elect_writers, share_environments
 from .suppliers import assign_suppliers
 from .targets import container_failure, node_of
+from .twins import refuse_twins
 
 
 def plan_fleet(
@@ -33,6 +34,7 @@ def plan_fleet(
     resolver = resolver or Resolver()
     held: dict[str, Counter[str]] = defaultdict(Counter)
     plans = {name: _admit(name, inspection, applying, resolver, held) for name, inspection in inspections.items()}
+    refuse_twins(plans)
     nodes = [plan.node for plan in plans.values() if plan.node]
     share_environments(node.environment for node in nodes)
     for name, component in COMPONENTS.items():
@@ -54,10 +56,11 @@ def bad_setting(error: Exception) -> Finding:
 
 
 def internal_error(error: Exception) -> Finding:
-    origin = traceback.extract_tb(error.__traceback__)[-1]
+    frames = reversed(traceback.extract_tb(error.__traceback__)[-8:])
+    places = "\ncalled from ".join(f"{Path(one.filename).name}, line {one.lineno}, in {one.name}" for one in frames)
     summary = "gpufabric met a bug of its own, so it cannot tell the state of the node"
-    evidence = f"{error!r:.300} in {Path(origin.filename).name}, line {origin.lineno}"
-    remedy = "Report this line to gpufabric's maintainers, with the snapshot that playbooks/snapshot.yml saves."
+    evidence = f"{error!r:.300} in {places}"
+    remedy = "Report this evidence to gpufabric's maintainers, with the snapshot that playbooks/snapshot.yml saves."
     return Finding("internal_error", "error", summary, evidence, remedy)
 
 

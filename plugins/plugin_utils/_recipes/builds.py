@@ -13,7 +13,9 @@ from ...module_utils._fetch.records import WheelLocation
 from ...module_utils._python.records import Interpreter
 from ...module_utils._receipts.records import BuiltFor
 from .._config.pins import common_pins, os_packages
+from .._config.settings import SettingError
 from .._model.node import Target
+from .._model.refusals import Conflict
 from .._model.step import Artifact, digest
 from .compilers import chosen_gcc, gcc_env, gcc_packages
 from .sources import Source, patches
@@ -80,7 +82,11 @@ def artifact(
         require_trusted(target, source.location["path"], source.location.get("owner"), for_environment)
     if "toolkit" in uses:
         require_trusted(target, target.require_toolkit()["home"], target.observation["toolkit_owner"], for_environment)
-    applied = patches(target, component) if commands else []
+    applied = patches(target, component) if target.settings.get(f"{component}_patches") else []
+    if applied and not commands:
+        raise SettingError(
+            f"{component}_patches cannot change {source.label}, which is prebuilt; name a source instead"
+        )
     extras = extra_sources or {}
     gcc = chosen_gcc(target) if requires else None
     packages = [*os_packages("c_compiler", "git"), *packages, *(requires.packages(target) if requires else ())]
@@ -110,6 +116,17 @@ def artifact(
     }
     name, fresh = f"{component}-{build_key(inputs)}", target.rebuilds(component)
     return Artifact(name, recipe, inputs, list(uses), fresh, _built_on(target, uses), _built_for(target, uses))
+
+
+def require_plain_paths(target: Target, built: Artifact) -> None:
+    """Ninja, make and PATH each split a path at one of these characters."""
+    paths = {"gpufabric_build_dir": target.settings["gpufabric_build_dir"]}
+    if not paths["gpufabric_build_dir"] or _folders(target).keys() & set(built.uses):
+        paths["gpufabric_prefix"] = target.prefix
+    for name, path in paths.items() if built.recipe["commands"] else ():
+        if set(path or "") & set(" :$"):
+            summary = f"{name} has a space, a colon or a $, which build tools cannot take"
+            raise Conflict("bad_setting", summary, path, f"Set {name} to a path without one.")
 
 
 def build_key(inputs: BuildInputs) -> str:

@@ -89,4 +89,6 @@ def patches(target: Target, component: str) -> list[ControllerText]:
             raise SettingError(f"the keys of {setting} must be CUDA majors, such as 12 and 13")
         names = names.get(str(toolkit_major(target)), [])
     names = [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+    if not isinstance(names, list):
+        raise SettingError(f"{setting} must be a list of patch files, or such lists by CUDA major, not {names!r:.60}")
     return [target.node.resolver.text(setting, str(name), read_patch) for name in names]

@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._base.files import write_atomically
-from .._config.settings import SettingError
+from .._config.settings import SettingError, is_blank, specification
 from .._config.text import decode
 from .._model.report import SCHEMA, Report
 from .._model.validation import Malformed
+from .build import timestamp
 from .compare import compare
 from .outputs.registry import FILE_NAMES, RENDERERS
 from .stored import checked
 
 LARGEST_REPORT = 2 << 30
+_UNFINISHED = ("early", "refused")
+
+
+def report_folder(setting: object) -> Path:
+    given = isinstance(setting, str | int | os.PathLike) and setting and not is_blank(setting)
+    return Path(os.path.expanduser(str(setting) if given else specification()["gpufabric_report_dir"]["default"]))
 
 
 def load_report(path: Path) -> Report:
@@ -33,6 +41,8 @@ def read_report(path: Path) -> dict[str, Any]:
         report = json.loads(decode(path.read_bytes()))
     except (OSError, ValueError, RecursionError) as error:
         raise SettingError(f"{path} cannot be read as a report: {error}") from None
+    except MemoryError:
+        raise SettingError(f"{path} does not fit into the memory that this process may use. Allow it more.") from None
     if not isinstance(report, dict) or not isinstance(report.get("hosts"), dict) or "schema" not in report:
         raise SettingError(f"{path} is no gpufabric report: it lacks `schema` or `hosts`. Name a run's report.json.")
     if report["schema"] != SCHEMA:
@@ -53,12 +63,16 @@ def save_report(report: Report, folder: Path, baseline: str | None) -> Path:
     """Write every output. The early ones too, so that a killed run leaves no good news behind in any format."""
     path, previous = folder / "report.json", folder / "previous.json"
     folder.mkdir(parents=True, exist_ok=True)
-    early = report["mode"] == "early"
+    early = report["mode"] in _UNFINISHED
     named = Path(baseline).expanduser() if baseline else None
     # By now this folder's last report has moved to previous.json.
-    earlier = load_report(named) if named and named.resolve() != path.resolve() else None
+    try:
+        earlier = load_report(named) if named and named.resolve() != path.resolve() else None
+    except SettingError:
+        retire_report(folder)
+        raise
     with contextlib.suppress(SettingError):  # there need be none
-        if early and read_report(path).get("mode") != "early":
+        if early and read_report(path).get("mode") not in _UNFINISHED:
             path.replace(previous)
         elif not early:
             earlier = earlier or load_report(previous)
@@ -67,6 +81,14 @@ def save_report(report: Report, folder: Path, baseline: str | None) -> Path:
     for name, render in RENDERERS.items():
         write_atomically(folder / FILE_NAMES[name], render(report))
     return path
+
+
+def retire_report(folder: Path) -> None:
+    """After a run that was refused, so that no format passes the last result off as this run's."""
+    report: Report = {"schema": SCHEMA, "ok": False, "mode": "refused", "time": timestamp(), "counts": {}, "hosts": {}}
+    with contextlib.suppress(OSError):  # the refusal is what the user must hear
+        if any((folder / name).exists() for name in ("report.json", *FILE_NAMES.values())):
+            save_report(report, folder, None)
 
 
 def _as_json(value: Mapping[str, object]) -> Iterator[str]:

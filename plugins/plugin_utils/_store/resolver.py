@@ -120,4 +120,9 @@ def read_patch(path: Path) -> str:
     text = data.decode("utf-8-sig") if as_made else decode(data)
     if not re.search(r"^(diff --git |\+\+\+ )", text, re.MULTILINE):
         raise ValueError("it holds no unified diff")
-    return text if text.endswith("\n") else text + "\n"
+    if text.endswith("\n"):
+        return text
+    # Editors drop the last line break. That is harmless after a line that must match, or git's signature.
+    if not re.match(r"[ \\]|-(?!--)|\d+\.\d", text.rpartition("\n")[2]):
+        raise ValueError("its last line has no line break, so it may be cut off. If it is whole, add one")
+    return text + "\n"

@@ -207,3 +207,21 @@ def test_a_terminal_gets_a_live_line_for_each_node(monkeypatch):
         while b"end" not in text:
             text += shown.read(4096)
     assert text.endswith(b"\x1b[2A\x1b[Ja   done     Observe\r\nbb  running  Observe\r\nend\r\n")
+
+
+@pytest.mark.parametrize("step", ["pathlib.Path.read_bytes", "gpufabric._report.intact", "gpufabric._cli._json"])
+def test_a_report_too_large_for_the_memory_gives_a_message(saved, monkeypatch, capsys, step):
+    def exhausted(first, *more):
+        if getattr(first, "name", "") == "galaxy.yml":
+            return b"version: 1"
+        raise MemoryError
+
+    monkeypatch.setattr(step, exhausted)
+    assert main(["report", saved, "--query", "ok"]) == 2
+    assert "does not fit into the memory" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("command", "mode"), [("verify", "refused"), ("bundle", None)])
+def test_a_refused_command_leaves_no_current_report(saved, data, command, mode):
+    assert main([command, "-i", f"{saved}/missing", "-e", f"gpufabric_report_dir={saved}"]) == 2
+    assert Report.load(saved).mode == (mode or data["mode"])

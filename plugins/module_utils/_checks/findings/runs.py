@@ -52,6 +52,7 @@ ENTRIES = by_id(
         "a setting has a value that cannot be used",
         "Give it a value of the form that the evidence names, and run again.",
     ),
+    failure("listed_twice", "the inventory lists one machine under several names", "Keep one of these names."),
     failure(
         "python_unusable",
         "the target Python does not run",

@@ -8,6 +8,7 @@ from ..._base import compile_once as _compile_once  # noqa: F401  # pylint: disa
 from ..._base.as_user import login_uid
 from ..._base.problem import Problem
 from ..._build.store import local_store
+from ..._facts.system import machine_identity
 from ..._kernel.observe import observe_kernel
 from ..._receipts.deferred import read_waiting
 from ..._receipts.hardware import read_hardware
@@ -34,6 +35,7 @@ def observe(
     return {
         **observe_target(prefix, timeout, here),
         "container": _observe_container(container, prefix, timeout, target) if container else None,
+        "machine": machine_identity(),
         "login_uid": login_uid(),
         "artifacts": local_store(prefix).names(),
         "waiting": read_waiting(prefix),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from ....module_utils._build.records import Edit
 from ....module_utils._components.deepep.pins import Preset
@@ -57,8 +58,14 @@ class DeepEp(Component):
 
     def earlier_plans(self, target: Target) -> Iterator[Step]:
         require_cuda_torch(target)
+        edits = target.settings["deepep_edits"]
+        # Earlier releases dropped the white space round an edit's texts.
+        stripped = [{key: text.strip() for key, text in edit.items()} for edit in edits]
+        earlier = replace(target, settings={**target.settings, "deepep_edits": stripped})
         if choice := first_choice(target):
-            yield _step(target, choice)
+            yield _step(earlier, choice)
+        if stripped != edits:
+            yield _step(earlier, choose(target))
 
     def imports(self, python: Python, installed: bool) -> ModuleRequest | None:
         found = python["deepep"]
@@ -74,6 +81,7 @@ class DeepEp(Component):
 def _step(target: Target, choice: Choice) -> Step:
     data, preset, source, prebuilt = pins("deepep"), choice.preset, choice.source, choice.prebuilt
     if prebuilt:
+        _refuse_build_settings(target, source.label)
         check_wheel(target, source)
     nvshmem = check_versions(target, preset, source)
     if prebuilt:
@@ -100,6 +108,12 @@ def _step(target: Target, choice: Choice) -> Step:
     step.why = choice.why
     step.findings += consumer_warnings(target, preset, source)
     return step
+
+
+def _refuse_build_settings(target: Target, wheel: str) -> None:
+    for name in ("deepep_edits", "deepep_cpu_timeout", "deepep_build_env", "deepep_editable"):
+        if target.settings[name]:
+            raise SettingError(f"{name} cannot change {wheel}, which is prebuilt; unset it, or name a source instead")
 
 
 def _lacks(packages: Mapping[str, InstalledPackage], name: str) -> bool:

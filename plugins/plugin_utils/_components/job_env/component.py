@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import cast
 
 from ....module_utils._base.finding import Finding
@@ -18,6 +19,10 @@ from ..._config.versions import major
 from ..._model.component import Component
 from ..._model.node import Target
 from ..._model.step import Step
+
+_SET_BY_LOGIN = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "PWD")
+# The dynamic loader expands these three itself.
+_EXPANSION = re.compile(r"\$(?!\{?(?:ORIGIN|LIB|PLATFORM)\b)[A-Za-z_{(]")
 
 
 class JobEnv(Component):
@@ -41,6 +46,7 @@ class JobEnv(Component):
         }
         # Not the toolkit's libraries: they would take the place of those in torch's wheels.
         paths = {"CMAKE_PREFIX_PATH": [nvshmem], "LD_LIBRARY_PATH": [f"{nvshmem}/lib"]} if nvshmem else {}
+        paths = {name: folders for name, folders in paths.items() if variables.get(name, "") is not None}
         step.inputs = {"variables": variables, "paths": paths, "compat": _compat(target)}
         if not step.inputs["compat"]:  # with it, only the node knows the text
             # A run with other settings may write the file between our role and our receipt.
@@ -84,10 +90,17 @@ def _network(target: Target, step: Step) -> dict[str, str | None]:
 def _users(target: Target) -> dict[str, str | None]:
     given = target.settings["job_env_variables"]
     for name, value in given.items():
-        if not VARIABLE.fullmatch(name) or "\n" in str(value):
+        if not VARIABLE.fullmatch(name) or re.search(r"[\x00-\x08\x0a-\x1f]", str(value)):
             raise SettingError(
                 f"job_env_variables has {name!r}; a name must be a shell variable's, and a value one line"
             )
+        if name in _SET_BY_LOGIN and value is not None:
+            raise SettingError(
+                f"job_env_variables has {name}, which every login has set already, and a value that is set stays; "
+                "change it in a script of your own in /etc/profile.d"
+            )
+        if _EXPANSION.search(str(value)):
+            raise SettingError(f"job_env_variables has a $ in {name}, which is not expanded; write the value out")
     return {
         name: None if value is None else str(int(value) if isinstance(value, bool) else value)
         for name, value in given.items()

@@ -49,6 +49,8 @@ def caveats(report: Report) -> list[str]:
     notes = []
     if report["mode"] == "early":
         notes.append("The run is still going, or was stopped. This report was written after the plan.")
+    if report["mode"] == "refused":
+        notes.append("The run was refused, and its output says why. The last finished report is previous.json.")
     scope = report.get("scope")
     if scope and not scope["whole"]:
         expected = f" of {total:,}" if (total := scope.get("expected")) else ""

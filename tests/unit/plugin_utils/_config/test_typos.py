@@ -3,7 +3,7 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings i
     SettingError,
     specification,
 )
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.typos import refuse_typos
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.typos import near_misses, refuse_typos
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,10 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.typos impo
 )
 def test_a_mistyped_setting_is_named_with_the_right_one(name, meant):
     with pytest.raises(SettingError, match=f"no setting {name}: did you mean {meant}"):
-        refuse_typos([name], [])
+        refuse_typos([name])
+    assert near_misses({name: "x"}) == [
+        f"gpufabric ignores a variable, since there is no setting {name}: did you mean {meant}?"
+    ]
 
 
 def test_other_variables_are_left_alone():
@@ -31,6 +34,8 @@ def test_other_variables_are_left_alone():
         "gpufabric_waive_x",
         "awx_job_id",
     ]
-    refuse_typos([*specification(), *others], [])
+    assert near_misses(dict.fromkeys([*specification(), *others], "x")) == []
+    assert near_misses({"gpufabric_facts": {"changed": False}}) == []
+    refuse_typos([*specification(), "cuda_home", "slot", "gpufabric_report", "gpufabric_waive_x", "awx_job_id"])
     with pytest.raises(SettingError, match="no setting deepep_commit"):
-        refuse_typos(["deepep_commit"], ["deepep_commit"])
+        refuse_typos(["deepep_commit"])

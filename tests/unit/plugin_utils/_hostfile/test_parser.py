@@ -109,6 +109,12 @@ def test_too_many_lines_are_refused_unread():
         parse("?\n" * 1_000_001)
 
 
+def test_a_huge_line_is_refused_unread():
+    with pytest.raises(HostfileError, match="limit of 1,048,576 characters") as refusal:
+        parse("ok\n" + "a" * 15_000_000)
+    assert refusal.value.line == 2
+
+
 def test_the_setting_decides_what_follows_the_colon():
     assert parse("a:8", "port").hosts == {"a": {"ansible_port": 8}}
     assert parse("a:22", "slots").hosts == {"a": {"slots": 22}}

@@ -107,6 +107,7 @@ def test_a_bug_of_ours_is_called_so_and_stops_no_other_node(monkeypatch):
     plans = plan_fleet({name: observation(**BOTH) for name in "ab"})
     assert (problems(plans["a"]), plans["a"].runnable) == ({"internal_error": "error"}, [])
     assert "KeyError('a key') in test_planner.py" in text(plans["a"])
+    assert "called from decisions.py" in text(plans["a"])
     assert plans["b"].runnable == ["rdma", "nvshmem"]
 
 

@@ -3,12 +3,15 @@
 import json
 
 import pytest
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
+from ansible_collections.gpufabric.stack.plugins.module_utils._build.patches import apply_edit
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver, read_patch
 from support.fleet import SITE, gpus, observation, plan, problems, receipts, text
 
 DEEPEP = {"gpufabric_components": "deepep"}
 PATCH = "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n"
+EDIT = {"path": "a", "find": "SECS 10\n", "replace": "SECS 20\n"}
 NEW_STACK = {"toolkit.version": "13.1", "driver.cuda": "13.1", "python.nccl.version": "2.32.3"}
 NO_GPU = {"platform": "none", "gpus": [], "driver": None}
 
@@ -63,6 +66,8 @@ def test_a_change_rebuilds_exactly_what_depends_on_it(tmp_path, facts, settings,
         ({}, {"deepep_url": "https://example.org/a.tgz"}, "bad_setting", "needs deepep_checksum"),
         ({}, {"deepep_version": "--upload-pack=x"}, "bad_setting", "no commit, tag or branch"),
         ({}, {"deepep_patches": "/missing.patch"}, "bad_setting", "/missing.patch on the controller"),
+        ({}, {"gpufabric_prefix": "/opt/my stack"}, "bad_setting", "gpufabric_prefix has a space"),
+        ({}, {"gpufabric_build_dir": "/my builds"}, "bad_setting", "gpufabric_build_dir has a space"),
         ({"python.version": "3.11.2"}, {"gpufabric_components": "pplx"}, "python_too_old", ">=3.12"),
         ({}, {"gpufabric_components": "pplx", "nvshmem_from": "wheel"}, "nvshmem_without_cmake", "archive or source"),
     ],
@@ -147,9 +152,7 @@ def test_the_fleet_is_held_to_the_commit_that_its_receipts_name():
     assert {built(planned).recipe["source"]["commit"] for planned in plans.values()} == {"2" * 40}
 
 
-@pytest.mark.parametrize(
-    "saved", [PATCH.rstrip().encode(), PATCH.encode("utf-8-sig"), PATCH.replace("\n", "\r\n").encode("utf-16")]
-)
+@pytest.mark.parametrize("saved", [PATCH.encode("utf-8-sig"), PATCH.replace("\n", "\r\n").encode("utf-16")])
 def test_a_patch_is_the_same_however_it_was_saved(tmp_path, saved):
     (tmp_path / "p").write_bytes(saved)
     assert read_patch(tmp_path / "p") == PATCH
@@ -159,3 +162,41 @@ def test_a_patch_of_a_crlf_file_keeps_its_crs(tmp_path):
     patch = PATCH.replace("-a\n+b\n", "-a\r\n+b\r\n")
     (tmp_path / "p").write_bytes(patch.encode())
     assert read_patch(tmp_path / "p") == patch
+
+
+@pytest.mark.parametrize("last", [" context", "-gone", "\\ No newline at end of file", "-- \n2.39.5"])
+def test_a_patch_may_lose_its_last_line_break_where_nothing_can_be_missing(tmp_path, last):
+    (tmp_path / "p").write_text(PATCH + last)
+    assert read_patch(tmp_path / "p") == f"{PATCH}{last}\n"
+
+
+@pytest.mark.parametrize("last", ["+SECS 7", "diff --gi", "--- a/y", "@@ -1"])
+def test_a_patch_that_may_be_cut_off_is_refused(tmp_path, last):
+    (tmp_path / "p").write_text(PATCH + last)
+    assert "may be cut off" in text(plan(deepep_patches=str(tmp_path / "p"), **DEEPEP))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("patches", None), ("edits", [EDIT]), ("cpu_timeout", 7), ("build_env", {"A": 1}), ("editable", True)],
+)
+def test_a_prebuilt_wheel_takes_no_setting_of_a_build(tmp_path, name, value):
+    (tmp_path / "p").write_text(PATCH)
+    setting = {f"deepep_{name}": value or str(tmp_path / "p")}
+    refused = plan(deepep_wheel="sgl-deep-ep==0.1.2.post1", **setting, **DEEPEP)
+    assert (problems(refused), refused.runnable) == ({"bad_setting": "error"}, [])
+    assert f"deepep_{name} cannot change sgl-deep-ep==0.1.2.post1" in text(refused)
+
+
+def test_an_edit_keeps_its_white_space(tmp_path):
+    (edit,) = built(plan(deepep_edits=[EDIT], **DEEPEP)).recipe["edits"]
+    (tmp_path / "a").write_text("SECS 100\n")
+    with pytest.raises(Problem, match="matches nothing"):
+        apply_edit(tmp_path, **edit)
+
+
+@pytest.mark.parametrize("more", [{}, {"deepep_preset": "v2"}, {"deepep_version": "a" * 40}])
+def test_a_node_that_was_built_with_stripped_edits_compiles_nothing_unasked(more):
+    held = receipts(plan(deepep_edits=[{key: part.strip() for key, part in EDIT.items()}], **more, **DEEPEP))
+    kept = plan(None, {"receipts": held}, deepep_edits=[EDIT], **more, **DEEPEP)
+    assert (kept.runnable, problems(kept)["newer_default"]) == ([], "info")

@@ -6,7 +6,11 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings i
     SettingError,
 )
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.compare import compare
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.files import load_report, save_report
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.files import (
+    load_report,
+    retire_report,
+    save_report,
+)
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize
 from support.made_up_reports import node, report
 
@@ -57,3 +61,19 @@ def test_a_rollback_does_not_claim_that_a_fault_is_gone():
     before = having("verify")
     before["hosts"]["a"].update(status="degraded", findings=[Finding("ecc_errors", "warning", "").record()])
     assert compare(before, having("rollback"))["items"] == []
+
+
+def test_a_refused_run_leaves_no_good_news_in_any_format(tmp_path):
+    retire_report(tmp_path)
+    assert list(tmp_path.iterdir()) == []
+    path = save_report(report({"gpu01": node()}, "verify"), tmp_path, None)
+    retire_report(tmp_path)
+    with pytest.raises(SettingError, match="missing"):
+        save_report(report({"gpu01": node()}, "early"), tmp_path, str(tmp_path / "missing"))
+    assert (load_report(path)["ok"], load_report(tmp_path / "previous.json")["ok"]) == (False, True)
+    assert "NOT OK (refused):" in summarize(load_report(path))
+    texts = {file.suffix: file.read_text() for file in tmp_path.glob("report.*")}
+    assert [suffix for suffix, text in texts.items() if "gpu01" in text or "refused" not in text] == []
+    assert "gpufabric_report_ok 0" in texts[".prom"]
+    assert "<failure" in texts[".xml"]
+    assert "The run was refused" in texts[".html"]
