@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 from pathlib import Path
 
 from ..._base.files import read_text, trusted_folder, write_atomically
-from ..._base.problem import Problem
-from ..._base.process import SYSTEM_PATH, run
-from ..._base.sysroot import natural_order
-from ..._kernel import modules
+from ..._kernel import initramfs, modules
 from ..._kernel.driver_options import OUR_FILE, initramfs_marker
 from ..._runtime.changes import HEADER, Changes
 from ..._runtime.context import Context
@@ -32,7 +27,6 @@ ExecStart=/sbin/modprobe {module}
 WantedBy=multi-user.target
 """
 _PEER_REMEDY = "Rebuild the NVIDIA driver after installing the RDMA stack, or set gpudirect_path=dmabuf."
-LONGEST_REBUILD = 1800
 
 
 def ensure_gpudirect(context: Context, peer_module: str | None, options: str | None) -> ModuleResult:
@@ -44,6 +38,9 @@ def ensure_gpudirect(context: Context, peer_module: str | None, options: str | N
 def set_up(changes: Changes, peer_module: str | None, options: str | None) -> None:
     """Without a module, none is loaded at boot. Empty options remove ours, and None leaves them as they are."""
     context = changes.context
+    marker = initramfs_marker(context.prefix)
+    if options and read_text(marker) != options:
+        initramfs.require_rebuildable()
     if peer_module and not modules.is_loaded(peer_module) and changes.note(peer_module, "not loaded\n", "loaded\n"):
         context.require_idle(f"loading {peer_module}")
         modules.load(peer_module, _PEER_REMEDY)
@@ -51,25 +48,8 @@ def set_up(changes: Changes, peer_module: str | None, options: str | None) -> No
     if options is not None:
         changes.write(Path(OUR_FILE), HEADER + options if options else None)
         # The marker is written last, so that a rebuild that was cut short is made again.
-        marker = initramfs_marker(context.prefix)
         if (read_text(marker) or "") != options and changes.note("initramfs", read_text(marker) or "", options):
             context.require_idle("rebuilding the initramfs")
-            _rebuild_initramfs()
+            initramfs.rebuild(must_change=bool(options))
             trusted_folder(context.prefix, "gpudirect").mkdir(exist_ok=True)
             write_atomically(marker, options)
-
-
-def _rebuild_initramfs() -> None:
-    """For the running kernel and the newest, which is the one that boots next."""
-    kernels = sorted(
-        (path.name[len("initrd.img-") :] for path in Path("/boot").glob("initrd.img-*")), key=natural_order
-    )
-    kernels = [kernel for kernel in kernels if os.path.isdir(f"/lib/modules/{kernel}")]
-    for kernel in sorted({*kernels[-1:], os.uname().release} & set(kernels)):
-        if shutil.which("update-initramfs", path=SYSTEM_PATH):
-            outcome = run(["update-initramfs", "-u", "-k", kernel], timeout=LONGEST_REBUILD)
-        else:
-            outcome = run(["dracut", "--force", f"/boot/initrd.img-{kernel}", kernel], timeout=LONGEST_REBUILD)
-        if outcome.rc != 0:
-            remedy = "Check the free space in /boot, and run again before the node reboots."
-            raise Problem("initramfs_failed", f"the initramfs of {kernel} was not rebuilt", outcome.last_line, remedy)
