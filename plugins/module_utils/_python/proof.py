@@ -13,18 +13,13 @@ from .._base.elf import Library, read_library, require_no_build_folder
 from .._base.problem import Problem
 from .._base.process import OWN_FOLDERS, log_in, run
 from . import load_probe
+from .cures import explain_import
 from .records import Proof
 
 LONGEST_IMPORT = 900
 PROBE = inspect.getsource(load_probe)
 _NVML = "libnvidia-ml.so.1"
 KEPT = "The previous install was kept."
-# By the start of the symbol that is missing.
-_CURES = {
-    "p?nccl": "It was made for a newer NCCL than the environment has. Set python_env_nccl to that one.",
-    "nvshmem": "It was made for another NVSHMEM than torch loads. Use a wheel for this torch, or build from source.",
-    r"_ZN\w*(3c10|2at|5torch)": "It was made for another torch. Use a wheel for this one, or build from source.",
-}
 
 
 class Link(Protocol):
@@ -64,10 +59,9 @@ def prove(python: str, site: Path, proof: Proof, links: Sequence[Link]) -> None:
         log_in(env, 0)
     outcome = run([python, "-B", "-E", "-c", PROBE, json.dumps(request)], timeout=LONGEST_IMPORT, env=env)
     if outcome.rc != 0:
-        cause = outcome.last_line.replace(f"{site}/", "")
-        cures = [cure for symbol, cure in _CURES.items() if re.search(rf"undefined symbol: {symbol}", cause)]
+        cause, cure = explain_import(outcome)
         summary = f"{proof['modules'][0]} was built, but does not load"
-        raise Problem("import_failed", summary, cause, " ".join([*cures, KEPT]))
+        raise Problem("import_failed", summary, cause.replace(f"{site}/", ""), f"{cure} {KEPT}")
     loaded = json.loads(outcome.stdout.splitlines()[-1])
     for link in links:
         link.check_loaded(proof["modules"][0], loaded[link.file_name])

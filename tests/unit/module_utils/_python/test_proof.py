@@ -86,3 +86,46 @@ def test_a_symbol_that_is_missing_names_its_library(site, symbol, cure):
     with pytest.raises(Problem) as caught:
         prove(sys.executable, site, {**PROOF, "libraries": ["ext.abi3.so"]}, [])
     assert cure in caught.value.finding.remedy
+
+
+@pytest.mark.parametrize("in_conda", [True, False])
+def test_a_runtime_library_that_is_too_old_is_named_with_its_upgrade(site, tmp_path, in_conda):
+    runtime, versions = tmp_path / "env/lib/libstdc++.so.99", tmp_path / "versions"
+    runtime.parent.mkdir(parents=True)
+    if in_conda:
+        (tmp_path / "env/conda-meta").mkdir()
+
+    def install(version):
+        versions.write_text(f"GLIBCXX_{version} {{ global: f; }};")
+        compile_library(runtime, "void f(void) {}", f"-Wl,-soname,{runtime.name},--version-script,{versions}")
+
+    install("3.4.30")
+    link = [f"-L{runtime.parent}", f"-l:{runtime.name}", f"-Wl,-rpath,{runtime.parent}/../lib"]
+    compile_library(site / "ext.abi3.so", "void f(void); void use(void) { f(); }", *link)
+    install("3.4.28")
+    with pytest.raises(Problem) as caught:
+        prove(sys.executable, site, {**PROOF, "libraries": ["ext.abi3.so"]}, [])
+    cure = (
+        f"conda update -p {tmp_path}/env -c conda-forge libstdcxx-ng" if in_conda else f"{runtime} lacks GLIBCXX_3.4.30"
+    )
+    assert cure in caught.value.finding.remedy
+
+
+@pytest.mark.parametrize(
+    ("source", "evidence", "cure"),
+    [
+        ("import absent", "No module named 'absent'", "It imports absent."),
+        (
+            "import ctypes\ntry: ctypes.CDLL('libabsent.so.1')\nexcept OSError: raise OSError('Could not load')",
+            "libabsent.so.1: cannot open",
+            "Install what provides libabsent.so.1",
+        ),
+        ("raise ValueError('odd')", "ValueError: odd", "Choose a version"),
+    ],
+)
+def test_every_failed_import_has_a_remedy(site, source, evidence, cure):
+    (site / "package.py").write_text(source)
+    with pytest.raises(Problem) as caught:
+        prove(sys.executable, site, PROOF, [])
+    assert evidence in caught.value.finding.evidence
+    assert caught.value.finding.remedy.startswith(cure)
