@@ -7,11 +7,14 @@ from pathlib import Path
 from .._base.problem import Problem
 from .._base.process import run
 
+# Whatever the node's git configuration says.
+_AS_WRITTEN = ("-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c", "apply.whitespace=warn")
+
 
 def apply_patch(tree: Path, name: str, text: str) -> None:
     # Inside somebody else's repository, git apply would skip every file and succeed.
     env = {"GIT_CEILING_DIRECTORIES": str(tree.parent), "HOME": str(tree.parent)}  # root's home may be unreadable
-    outcome = run(["git", "apply", "-"], cwd=str(tree), stdin=text, env=env)
+    outcome = run(["git", *_AS_WRITTEN, "apply", "-"], cwd=str(tree), stdin=text, env=env)
     if outcome.rc != 0:
         remedy = "Use a patch that was made for this version."
         raise Problem("patch_failed", f"the patch {name} does not apply", outcome.stderr.strip()[:1000], remedy)

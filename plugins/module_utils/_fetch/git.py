@@ -83,7 +83,11 @@ def _git(context: Context, url: str, folder: Path, *arguments: str) -> Completed
     helpers, answers = _credentials([real, *rewrites.values()])
     config += helpers
     config += [("http.lowSpeedLimit", "1000"), ("http.lowSpeedTime", str(context.stall_timeout))]
-    env = {**context.proxy_environment(), **answers, "GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(len(config))}
+    config += [("core.autocrlf", "false"), ("core.eol", "lf")]  # patches, edits and scripts need the files as committed
+    proxies = context.proxy_environment()
+    if "https_proxy" in proxies:  # git prefers its own configuration to the variables
+        config.append(("http.proxy", proxies["https_proxy"]))
+    env = {**proxies, **answers, "GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(len(config))}
     for index, (key, value) in enumerate(config):
         env.update({f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value})
     return run(["git", *arguments], cwd=str(folder), env=env, timeout=LONGEST_TRANSFER)

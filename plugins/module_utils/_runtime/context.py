@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import os
+import re
 import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Callable, Mapping, TypeVar
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from .records import Call, ContextOptions
 
 _Value = TypeVar("_Value")
+# Those of uv and pip, but for the few that cannot change what is installed.
+_INSTALLER_VARIABLE = re.compile(r"(UV|PIP)_(?!CONCURRENT_|(HTTP_)?RETRIES$|KEYRING_PROVIDER$|(CLIENT_)?CERT$).*")
 _DEFAULTS: ContextOptions = {
     "prefix": "/opt/gpufabric",
     "allow_busy": False,
@@ -116,10 +119,22 @@ class Context:
         return url if original is None else mirrors[original] + url[len(original) :]
 
     def proxy_environment(self) -> dict[str, str]:
-        if not self._proxy:
-            return {}
-        proxy = self.reveal(self._proxy)
-        return {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": self._no_proxy or ""}
+        """In both spellings, since programs differ in which they prefer."""
+        values: dict[str, str] = {}
+        if self._proxy:
+            values = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), self.reveal(self._proxy))
+            values["no_proxy"] = self._no_proxy or ""
+        elif self._no_proxy:  # the proxy is the node's own, so its exceptions stay
+            own = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+            hosts = dict.fromkeys(filter(None, f"{self._no_proxy},{own}".split(",")))
+            values["no_proxy"] = "*" if "*" in hosts else ",".join(hosts)
+        return {**values, **{name.upper(): value for name, value in values.items()}}
+
+    def rule_environment(self) -> None:
+        """Make the settings win over this process's variables, for all that it starts."""
+        for name in filter(_INSTALLER_VARIABLE.fullmatch, list(os.environ)):
+            del os.environ[name]
+        os.environ.update(self.proxy_environment())
 
     def require_idle(self, action: str) -> None:
         """A job may have started since the plan was made, so ask again just before a disturbing step."""
@@ -148,7 +163,7 @@ def serve(request: Call) -> None:
     os.umask(0o022)
     if request["context"]:
         first.append(InsideContext({**request["context"], "container": None}, request["check_mode"]))
-        os.environ.update(first[0].proxy_environment())
+        first[0].rule_environment()
     try:
         with explained_os_errors():
             tell_host({"value": function(*first, **request["arguments"])})
@@ -172,7 +187,7 @@ def run_module(options: Mapping[str, object], work: Callable[..., Mapping[str, o
     context = Context(module.params["context"], module.check_mode)
     # What is installed must be readable by every user, whatever the login's umask.
     os.umask(0o022)
-    os.environ.update(context.proxy_environment())
+    context.rule_environment()
     arguments = {name: module.params[name] for name in options}
     try:
         with explained_os_errors():
