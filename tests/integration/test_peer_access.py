@@ -216,6 +216,17 @@ def test_a_library_that_does_not_load(sim, tmp_path):
     assert findings(sim.probe(H100_PAIR)) == {"cuda_library_missing": "error"}
 
 
+def test_the_toolkits_stubs_in_the_loaders_path_are_named(sim, tmp_path):
+    stubs = (cuda_toolkit() / "lib64/stubs").resolve()
+    for name in ("libcuda.so", "libnvidia-ml.so"):
+        (tmp_path / f"{name}.1").symlink_to(stubs / name)  # as ldconfig does
+    sim.env["LD_LIBRARY_PATH"] = f"{tmp_path}:{sim.env['LD_LIBRARY_PATH']}"
+    result = sim.probe(H100_PAIR, toolkit_version="13.0")
+    assert findings(result)["cuda_init_34"] == "error"
+    assert f"libcuda.so.1 is {stubs}/libcuda.so" in str(result["findings"])
+    assert result["inventory_error"] == {"kind": "stub", "message": f"libnvidia-ml.so.1 is {stubs}/libnvidia-ml.so"}
+
+
 @pytest.mark.parametrize(("mig", "statuses"), [({0, 1, 2, 3}, []), ({0, 2}, ["ok", "ok"])])
 def test_mig_is_not_broken_peer_access(sim, mig, statuses):
     result = sim.probe(with_gpus(GB200, mig, mig=True))

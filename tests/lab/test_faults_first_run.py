@@ -14,6 +14,12 @@ print(os.getpid(), flush=True)
 os.close(1), os.close(2)
 signal.pause()
 """
+HALF_CONFIGURE = r"""
+mkdir -p -m 755 /root/theirs/DEBIAN && cd /root/theirs/DEBIAN
+printf 'Package: theirs\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: none\n' > control
+printf '#!/bin/sh\necho once >> /root/configured\nexit 1\n' > postinst && chmod 755 postinst
+dpkg-deb --build /root/theirs && ! dpkg --install /root/theirs.deb
+"""
 
 
 @pytest.fixture
@@ -126,3 +132,20 @@ def test_faults_two_first_runs_at_once(lab):
     first.wait().succeeded()
     second.wait().succeeded()
     assert victim.assert_recovers().changed == 0
+
+
+@thorough
+def test_faults_of_the_nodes_own_making_are_named(lab):
+    victim = Victim(lab, "rdma")
+    node = victim.node
+    node.run("sh", "-c", "apt-get update && apt-mark hold libibverbs-dev")
+    assert "apt-mark unhold libibverbs-dev" in victim.start().wait().finding(node, "apt_failed")
+    node.run("apt-mark", "unhold", "libibverbs-dev")
+
+    node.run("sh", "-c", HALF_CONFIGURE)
+    assert "unfinished: theirs" in victim.start().wait().finding(node, "dpkg_interrupted")
+    assert node.run("cat", "/root/configured").stdout == "once\n"
+
+    node.run("sh", "-c", "dpkg --purge theirs && mkdir /noexec && mount -t tmpfs -o noexec,mode=755 tmpfs /noexec")
+    play = victim.start(gpufabric_components="nvshmem", gpufabric_prefix="/noexec/stack").wait()
+    assert "it is under /noexec" in play.finding(node, "folder_noexec")

@@ -11,7 +11,7 @@ from collections import defaultdict
 SEVERITIES = ("error", "warning", "info")
 # What each f-string that makes an id can become. One that is not here fails the test.
 PATTERNS = {
-    "driver_{}": ("no_library", "mismatch", "not_loaded", "hung", "crashed", "other"),
+    "driver_{}": ("no_library", "mismatch", "not_loaded", "stub", "hung", "crashed", "other"),
     "{}_too_old": ("cuda", "torch", "python", "kernel"),
 }
 

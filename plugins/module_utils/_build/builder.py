@@ -12,6 +12,7 @@ from typing import IO
 
 from .._base.as_user import as_user, hand_over_tree
 from .._base.files import read_text, remove, sha256_of
+from .._base.mounts import require_exec
 from .._base.owner import controlling_user
 from .._base.problem import Problem
 from .._base.process import SYSTEM_PATH, TIMED_OUT, run
@@ -156,6 +157,7 @@ class Builder:
             return Problem("build_timeout", summary, evidence, "Raise gpufabric_build_timeout.")
         if status < 0:
             return Problem("build_killed", "the build was killed", evidence, "Lower gpufabric_build_jobs.")
+        require_exec(self._work.parent, "gpufabric_build_dir", evidence)  # only now, since some builds need no exec
         component = self._log.stem.rpartition("-")[0]
         suspects = "your patches and edits, or " if self._recipe["patches"] or self._recipe["edits"] else ""
         otherwise = f"No package is known to cure this. Check {suspects}the version of {component} that you chose."

@@ -32,6 +32,8 @@ def judge_cuda(result: PeerProbe) -> Iterator[Finding]:
     facts = [driver["detail"]]
     if driver["version"]:
         facts.append(f"{driver['library'] or 'libcuda.so.1'} supports CUDA {driver['version']}")
+    elif driver["library"]:
+        facts.append(f"libcuda.so.1 is {driver['library']}")
     if compat:
         facts.append(compat["detail"] or f"tried because the driver supports only CUDA {compat['driver_version']}")
     if result["visible_devices"] is not None:

@@ -15,7 +15,7 @@ _PROC = "/proc/driver/nvidia"
 _LIBRARY_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/local/nvidia/lib64")
 _VERSION = r"(\d{3,}\.\d+(?:\.\d+)?)"
 # Any other failure of NVML is that of a driver which is there.
-_NO_DRIVER = ("no_library", "not_loaded")
+_NO_DRIVER = ("no_library", "not_loaded", "stub")
 
 
 def driver_loaded(root: Sysroot, nvml: Inventory | None) -> bool:

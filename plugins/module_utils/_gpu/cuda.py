@@ -11,6 +11,7 @@ from typing import Any
 
 from .records import RuntimeGpu, RuntimeLibrary, RuntimeStart
 
+CUDA_ERROR_STUB_LIBRARY = 34
 CU_IPC_HANDLE_SIZE = 64
 CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1
 
@@ -102,6 +103,8 @@ class Cuda:
                 with contextlib.suppress(OSError):
                     ctypes.CDLL(companion)
         self._library = ctypes.CDLL(os.path.join(self._compat_dir or "", "libcuda.so.1"))
+        if self._status("cuDriverGetVersion", byref(c_int())) == CUDA_ERROR_STUB_LIBRARY:
+            return {"library": loaded_path("libcuda.so"), "version": None}  # cuInit gives the same answer
         version = self._number("cuDriverGetVersion")
         return {"library": loaded_path("libcuda.so"), "version": f"{version // 1000}.{version % 1000 // 10}"}
 

@@ -7,6 +7,7 @@ from ctypes import c_void_p
 from typing import Callable, TypeVar
 
 from .._base.isolate import Child, IsolationError
+from .cuda import loaded_path
 from .nvml import (
     NVML_ERROR_DRIVER_NOT_LOADED,
     NVML_ERROR_LIB_RM_VERSION_MISMATCH,
@@ -61,6 +62,8 @@ class _Reader:
             nvml = self._nvml = Nvml()
             count = nvml.count()
         except NvmlError as error:
+            if "/stubs/" in (library := loaded_path("libnvidia-ml.so") or ""):
+                return _unreadable("stub", f"libnvidia-ml.so.1 is {library}")
             return _unreadable(ERROR_KINDS.get(error.code, "other"), str(error))
         gpus, unreachable = [], []
         for index in range(count):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-ErrorKind = Literal["no_library", "mismatch", "not_loaded", "hung", "crashed", "other"]
+ErrorKind = Literal["no_library", "mismatch", "not_loaded", "stub", "hung", "crashed", "other"]
 FabricState = Literal["none", "not started", "in progress", "completed"]
 
 

@@ -134,7 +134,7 @@ class _Probe:
             driver["library"], driver["version"] = loaded["library"], loaded["version"]
             if "absent" in loaded:
                 return {**driver, "detail": loaded["absent"]}, []
-            if compat.too_old(loaded["version"] or "", self._toolkit):
+            if loaded["version"] and compat.too_old(loaded["version"], self._toolkit):
                 detail = f"the toolkit is CUDA {self._toolkit}"
                 return {**driver, "status": "failed", "detail": detail, "code": DRIVER_TOO_OLD}, []
             if self._move_data and not self._exclusive:

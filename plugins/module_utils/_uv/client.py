@@ -10,6 +10,7 @@ from typing import Iterator
 from .._base.as_user import as_user, hand_over
 from .._base.durable import scratch, sweep
 from .._base.files import locked, trusted_folder, untrusted, why_untrusted
+from .._base.mounts import require_exec
 from .._base.owner import controlling_user
 from .._base.problem import Problem
 from .._base.process import run
@@ -107,6 +108,7 @@ def users_cache(shared: str, uid: int | None) -> Path:
 
 def _binary(context: Context, source: WheelLocation) -> Path:
     release = trusted_folder(context.prefix, "uv", source["version"])
+    require_exec(Path(context.prefix))
     with locked(release.parent, context.lock_timeout):
         sweep(release.parent)  # now, since callers check the free space next
         if damage(release):

@@ -9,6 +9,7 @@ from ..wording import CUDA, HIP, PCIE_REMEDY, RELOAD, RELOAD_AMD
 _NEWER_DRIVER = "Upgrade the driver, or set gpufabric_cuda_home to an older toolkit."
 _REBOOT = "Look for Xid errors in the kernel log, then reboot the node."
 _BY_LINK = f"Over NVLink: {CUDA.fast_link_remedy} Over PCIe: {PCIE_REMEDY}"
+_NO_STUBS = "Take the toolkit's stubs folder out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, then run ldconfig."
 _NO_IPC = "Two processes cannot share GPU memory"
 
 ENTRIES = by_id(
@@ -49,6 +50,13 @@ ENTRIES = by_id(
         "Install the driver's libraries; in a container, pass the GPUs in. gpufabric installs no driver.",
         hides=("cuda_library_missing", "nvml_unavailable"),
     ),
+    Entry(
+        "driver_stub",
+        "error",
+        "the toolkit's stub library is loaded in place of the driver's NVML",
+        _NO_STUBS,
+        hides=("nvml_unavailable",),
+    ),
     Entry("driver_hung", "error", "NVML hangs", _REBOOT, hides=("cuda_init_hung", "nvml_unavailable")),
     Entry("driver_crashed", "error", "NVML crashes", _REBOOT, hides=("cuda_init_crashed", "nvml_unavailable")),
     Entry("driver_other", "error", "NVML does not start", _REBOOT, hides=("cuda_init_failed", "nvml_unavailable")),
@@ -79,7 +87,7 @@ ENTRIES = by_id(
         "cuda_init_34",
         "error",
         "The toolkit's stub library is loaded in place of the CUDA driver",
-        "Take the toolkit's stubs folder out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, then run ldconfig.",
+        _NO_STUBS,
     ),
     Entry(
         "cuda_init_35",

@@ -64,6 +64,11 @@ ENTRIES = by_id(
         "Set it to the folder that holds bin/nvcc, or unset it.",
     ),
     failure(
+        "folder_noexec",
+        "the prefix or the folder for builds is mounted noexec",
+        "Set gpufabric_prefix or gpufabric_build_dir to a folder on another file system, or mount this one with exec.",
+    ),
+    failure(
         "folder_untrusted",
         "another user could swap files that root will use",
         "Choose a folder that only root can write, or set its owner and mode with chown and chmod.",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..._base.elf import NVSHMEM_LIBRARY, read_library, require_no_build_folder
 from ..._base.files import link_target, locked, trusted_folder
+from ..._base.mounts import require_exec
 from ..._base.problem import Problem
 from ..._base.process import NOBODY, run
 from ..._base.release import damage, publish, staging, switch
@@ -39,6 +40,7 @@ def ensure_nvshmem(context: Context, name: str, version: str, source: NvshmemSou
     if context.check_mode or not changed:
         return result
     with locked(trusted_folder(context.prefix, "nvshmem"), context.lock_timeout), staging(release.parent) as stage:
+        require_exec(release.parent)
         staged = _stage(context, source, version, stage) if stage_anew else None
         if before or release.exists():
             context.require_idle("replacing NVSHMEM")

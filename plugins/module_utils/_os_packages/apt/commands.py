@@ -11,6 +11,7 @@ from typing import Callable, Sequence
 from ..._base.problem import Problem
 from ..._base.process import Completed, run
 from ..._runtime.context import Context
+from .dpkg import held_packages
 
 # needrestart would restart services, the scheduler's among them.
 UNATTENDED = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1", "APT_LISTCHANGES_FRONTEND": "none"}
@@ -57,9 +58,16 @@ def when_unlocked(
 def apt_failure(wanted: Sequence[str], outcome: Completed) -> Problem:
     lines = (outcome.stdout + outcome.stderr).splitlines()
     causes = [line.strip() for line in lines if re.match(r"E: |Err|dpkg: error|\s.*(Depends|Conflicts|Breaks):", line)]
-    return Problem(
-        "apt_failed",
-        f"apt could not install {', '.join(wanted)}",
-        "\n".join(causes[:8]) or outcome.last_line,
-        "Repair the node's package sources, or install these packages yourself, and run again.",
-    )
+    evidence = "\n".join(causes[:8]) or outcome.last_line
+    remedy = "Repair the node's package sources, or install these packages yourself, and run again."
+    if held := " ".join(_held_in_the_way(outcome, causes)):
+        evidence = f"on hold: {held}\n{evidence}"
+        remedy = f"Run apt-mark unhold {held}, or install versions that fit the hold yourself, and run again."
+    return Problem("apt_failed", f"apt could not install {', '.join(wanted)}", evidence, remedy)
+
+
+def _held_in_the_way(outcome: Completed, causes: list[str]) -> list[str]:
+    """Only those that apt names: many nodes hold their driver and their kernel."""
+    changed = re.findall(r"held packages.*:\n((?: .*\n)+)", outcome.stdout)
+    unmet = [line for line in causes if re.search("(Depends|Conflicts|Breaks):", line)]
+    return sorted(held_packages().intersection(re.findall(r"[\w.+-]+", " ".join([*changed, *unmet]))))

@@ -31,6 +31,11 @@ def pending_triggers() -> list[str]:
     return [record["Package"] for record in _records(("triggers-pending",))]
 
 
+def held_packages() -> set[str]:
+    records = _records((*_CONFIGURED, *_UNFINISHED, "not-installed", "config-files"))
+    return {record["Package"] for record in records if record["Status"].startswith("hold ")}
+
+
 def was_interrupted() -> bool:
     """Also true while dpkg is at work."""
     return bool(_journal())

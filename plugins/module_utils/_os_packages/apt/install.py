@@ -13,7 +13,7 @@ from ..._base.problem import Problem
 from ..._base.process import Completed
 from ..._fetch.bundle_items import all_delivered
 from ..._runtime.context import Context
-from ..added import note_added
+from ..added import added_packages, note_added
 from .commands import apt_get, when_unlocked
 from .dpkg import pending_triggers, unfinished_packages, was_interrupted
 from .private_apt import private_apt
@@ -45,12 +45,7 @@ def repair(context: Context) -> bool:
         drivers = filter(PROTECTED.match, [*ours, *pending_triggers()])
         foreign = sorted({*drivers, *unfinished_packages().keys() - ours})
         if foreign or not transaction.is_open:
-            raise Problem(
-                "dpkg_interrupted",
-                "dpkg was interrupted in work that is not gpufabric's, so it was left alone",
-                f"unfinished: {', '.join(foreign)}" if foreign else "/var/lib/dpkg/updates is not empty",
-                "Run dpkg --configure -a and apt-get --fix-broken install in a maintenance window, and run again.",
-            )
+            raise _left_alone(foreign)
         action = "finishing an interrupted install of OS packages"
         context.require_idle(action)
         require_no_harmful_reload(context, action, ours)
@@ -60,6 +55,15 @@ def repair(context: Context) -> bool:
             when_unlocked(context, ["dpkg", "--force-remove-reinstreq", "--remove", *stuck])
     transaction.end_if_finished()
     return transaction.is_open
+
+
+def _left_alone(foreign: list[str]) -> Problem:
+    return Problem(
+        "dpkg_interrupted",
+        "dpkg was interrupted in work that is not gpufabric's, so it was left alone",
+        f"unfinished: {', '.join(foreign)}" if foreign else "/var/lib/dpkg/updates is not empty",
+        "Run dpkg --configure -a and apt-get --fix-broken install in a maintenance window, and run again.",
+    )
 
 
 def _install_from_sources(context: Context, wanted: Sequence[str], options: Sequence[str]) -> Completed:
@@ -95,6 +99,12 @@ def _guarded_install(context: Context, wanted: Sequence[str], options: Sequence[
             f"installing {', '.join(wanted)} would {', '.join(harm)}",
             "Make that change yourself in a maintenance window, or hold the packages, and run again.",
         )
+    transaction = Transaction(context.prefix)
+    # Whatever it installs, apt also runs the scripts of every package that is unfinished.
+    ours = {*wanted, *transaction.unfinished(), *added_packages(context.prefix)}
+    ours.update(one.package for one in operations if one.verb == "Inst")
+    if foreign := sorted(unfinished_packages().keys() - ours):
+        raise _left_alone(foreign)
     # Package scripts restart services, and dependencies may replace libraries that a job has loaded.
     context.require_idle("installing OS packages")
     if containers := containers_at_risk(context):
@@ -105,7 +115,6 @@ def _guarded_install(context: Context, wanted: Sequence[str], options: Sequence[
         defer_reload("installing OS packages", reloading, containers)
     new = [one.package for one in operations if one.verb == "Inst" and not one.old_version]
     note_added(context.prefix, new)
-    transaction = Transaction(context.prefix)
     transaction.begin(new, [one.package for one in operations if one.old_version])
     arguments += ["--no-remove", "-o", "Dpkg::Options::=--force-confold", "--", *wanted]
     outcome = when_unlocked(context, ["apt-get", "-q", *arguments])

@@ -48,6 +48,12 @@ def test_a_compiler_that_is_absent_or_too_old(meet, env, standard, words):
     assert words in refusal(meet, env, cxx_standard=standard)
 
 
+def test_a_gcc_that_nvcc_refuses_is_found_before_the_build(meet, tmp_path):
+    error = "error: #error -- unsupported GNU version! gcc versions later than 11 are not supported!"
+    put(tmp_path / "cuda/bin/nvcc", f"#!/bin/sh\necho '{error}' >&2\nexit 1\n").chmod(0o755)
+    assert "This toolkit's nvcc needs gpufabric_gcc=11." in refusal(meet, nvcc=True)
+
+
 def test_torch_lends_only_the_headers_that_the_toolkit_lacks(meet, tmp_path):
     for name in (*TORCH_HEADERS, "cublas_api.h", "cuda_runtime.h"):
         put(tmp_path / "site/nvidia/cu13/include" / name)

@@ -69,3 +69,33 @@ def test_an_uninstall_first_finishes_a_transaction_of_ours(tmp_path, dpkg, check
     outcome = Outcome(Context({"prefix": str(tmp_path), "allow_busy": True}, check_mode))
     assert remove_packages(outcome, [], []) == set()
     assert (dpkg(), outcome.result()["changed"]) == (commands, True)
+
+
+@pytest.mark.parametrize(("broken", "runs"), [("theirs", False), ("wanted", True), ("begun", True)])
+def test_apt_is_not_run_while_someone_elses_package_is_half_configured(tmp_path, dpkg, monkeypatch, broken, runs):
+    (tmp_path / "status").write_text(entry(broken, "half-configured"))
+    Transaction(str(tmp_path)).begin([], ["begun"] if broken == "begun" else [])
+    installs = []
+    monkeypatch.setattr(
+        install, "when_unlocked", lambda context, argv: installs.append(argv[0]) or Completed(0, "", "")
+    )
+    try:
+        install.install(Context({"prefix": str(tmp_path), "allow_busy": True}), ["wanted"])
+    except Problem as problem:
+        installs.append(problem.finding.evidence)
+    assert installs[-1] == ("apt-get" if runs else "unfinished: theirs")
+
+
+@pytest.mark.parametrize(
+    ("said", "remedy"),
+    [
+        ("The following held packages will be changed:\n  libverbs1\n", "Run apt-mark unhold libverbs1, "),
+        (" verbs-dev : Depends: libverbs1 (= 2) but 1 is to be installed\n", "Run apt-mark unhold libverbs1, "),
+        (" verbs-dev : Depends: other but it is not installable\n", "Repair the node's package sources"),
+    ],
+)
+def test_a_held_package_is_named_if_it_is_in_the_way(tmp_path, dpkg, said, remedy):
+    entries = entry("libverbs1", "installed") + entry("driver", "installed")
+    (tmp_path / "status").write_text(entries.replace("install ok", "hold ok"))
+    outcome = Completed(100, f"No longer required:\n  driver\n{said}", "E: you have held broken packages.\n")
+    assert _commands.apt_failure(["verbs-dev"], outcome).finding.remedy.startswith(remedy)
