@@ -19,6 +19,7 @@ SHIPPED = {
     *(".ansible-lint", "docs", "inventories", "meta", "playbooks", "plugins", "roles"),
 }
 USERS_MODULES = ("gpu_clocks", "gpu_facts", "peer_access")
+RENAMED = {"fabric_plan": "prove_plan", "fabric_step": "prove_step", "perftest": "prove_batch"}
 RESOLVE = """
 import json, pathlib, sys
 from ansible.plugins import loader
@@ -128,7 +129,7 @@ def test_packaging_names_of_the_first_release_resolve_and_run(lab, tarball, tmp_
     for kind, folder in folders.items():
         for name, path in zip(names[kind], resolved[kind], strict=True):
             moved = kind in ("module", "action") and name not in USERS_MODULES
-            expected = f"plugins/{folder}/{'internal/' * moved}{name}.py"
+            expected = f"plugins/{folder}/{'internal/' * moved}{RENAMED.get(name, name)}.py"
             assert path == f"installed/ansible_collections/gpufabric/stack/{expected}"
 
     (tmp_path / "mine.yml").write_text(RELEASED_NAMES_PLAYBOOK)

@@ -14,6 +14,7 @@ from ...plugin_utils._config.typos import near_misses, refuse_typos
 from ...plugin_utils._diagnosis.criteria import waivers
 from ...plugin_utils._model.node import Builder
 from ...plugin_utils._operations.prove.tests import check_settings
+from ...plugin_utils._operations.undo import refuse_blank_list
 from ...plugin_utils._planning.instructions import changes_facts
 from ...plugin_utils._planning.planner import bad_setting
 from ...plugin_utils._planning.selection import asked_and_skipped
@@ -37,6 +38,8 @@ class ActionModule(Action):
                 for warning in near_misses(self.variables):
                     self._display.warning(warning)
             settings = resolve(self.given())
+            if self.this_run.operation == "uninstall":
+                refuse_blank_list(self._templar.template(self.variables.get("gpufabric_components")))
             asked_and_skipped(settings)
             waivers(settings)
             check_settings(settings)

@@ -13,7 +13,7 @@ from ...module_utils._operations.undo.records import PlaceAnswer, Traits, UndoAn
 from ...module_utils._runtime.context import deferral
 from ...module_utils._runtime.records import Diff
 from .._components.registry import COMPONENTS
-from .._config.settings import words
+from .._config.settings import SettingError, is_blank, words
 from .._model.component import Component
 from .._model.history import Inspection
 from .._model.node import Scope
@@ -74,6 +74,12 @@ def progress_of(state: HostState) -> Progress | None:
 
 def no_turn() -> Turn:
     return {"number": None, "obstacles": [], "leave": {}}
+
+
+def refuse_blank_list(components: object) -> None:
+    """Elsewhere it counts as unset. Here that would remove everything, for a script that has listed nothing."""
+    if components and is_blank(components):
+        raise SettingError("gpufabric_components is blank; name what to uninstall, or leave it out to remove all")
 
 
 def undo_request(operation: Literal["rollback", "uninstall"], name: str, inspection: Inspection) -> UndoRequest:

@@ -6,10 +6,12 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._components.remove
 from ansible_collections.gpufabric.stack.plugins.module_utils._operations.undo.records import UndoAnswer
 from ansible_collections.gpufabric.stack.plugins.module_utils._undo.remover import BY_KIND
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.undo import (
     Result,
     checked_answer,
     never_upgraded,
+    refuse_blank_list,
     result_of,
     schedule,
     undo_request,
@@ -111,3 +113,11 @@ def holding(now, **history):
 def test_a_rollback_leaves_the_nodes_that_the_upgrade_did_not_reach(canary, other, stays):
     fleet = {"canary": canary, "other": other, "lost": {"finding": LOCKED}}
     assert never_upgraded(fleet) == ({"other": ["deepep"]} if stays else {})
+
+
+def test_a_list_with_nothing_in_it_does_not_uninstall_everything():
+    for unset_or_named in (None, "", "deepep"):  # an empty answer to a survey is unset
+        refuse_blank_list(unset_or_named)
+    for blank in (" ", ",", [""]):
+        with pytest.raises(SettingError, match="is blank"):
+            refuse_blank_list(blank)
