@@ -52,7 +52,7 @@ OUR_BUGS = ("internal_error", "check_crashed")
 BAD, GOOD = "gpu01", ("gpu02", "gpu03")  # the bad one is first in line for every build
 ANSWERS = json.loads(Path(__file__).with_suffix(".json").read_text())
 EXTRAS = {"extras_pip": ["wheel"], "gpufabric_python": "/opt/env/bin/python"}
-CUDA = {**EXTRAS, "gpufabric_components": "auto,pplx,gdrcopy"}
+CUDA = {**EXTRAS, "gpufabric_components": "auto,pplx,gdrcopy,node_health"}
 SETTINGS = {
     "cuda": CUDA,
     "rocm": {**EXTRAS, "sglang_rocm_checkout": "/src/sglang", "aiter_warmup": True, "aiter_replace": True},
@@ -115,6 +115,10 @@ def add_equipment(answers):
     option = {"source": "/etc/modprobe.d/a.conf", "name": "NVreg_RegistryDwords", "value": "A=1"}
     observed["kernel"].update(loaded=["gdrdrv"], peer_modules=["nvidia_peermem"], driver_options=[option])
     observed["receipts"]["rdma"].update(undone={"digest": "e" * 64, "version": "distro"}, inputs={"stack": "distro"})
+    part = {"name": "GPU 0 at 0000:18:00.0", "identity": "GPU-1", "serial": "1650"}
+    event = {"place": "0000:18:00", "part": part, "cause": "Xid 79", "detail": "gone", "time": 1, "count": 2}
+    incidents = [{**event, "kind": "flap", "state": state} for state in ("closed", "open")]
+    observed["logbook"] = {"parts": {"0000:18:00": part}, "incidents": incidents, "unread": ["Xid events"]}
     observed.update(cxx="/usr/bin/g++-12", too_old=["numpy 1.0"])
     observed["components"]["job_env"].update(slurmd_memlock="65536", prolog_with_pyxis="/etc/slurm/prolog")
     probes["peers"].update(

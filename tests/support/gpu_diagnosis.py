@@ -8,7 +8,7 @@ from unittest import mock
 
 from ansible_collections.gpufabric.stack.plugins.module_utils._base import guard
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.criteria import node_criteria
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.criteria import node_criteria
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report
 from support.fleet import observation, probed

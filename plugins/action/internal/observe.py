@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from ansible.errors import AnsibleError
 
 from ...plugin_utils._actions.base import Action
+from ...plugin_utils._components.criteria import waivers
 from ...plugin_utils._config.expressions import expectations
 from ...plugin_utils._config.host_pattern import BUILDERS
 from ...plugin_utils._config.settings import SettingError, resolve, specification
 from ...plugin_utils._config.typos import near_misses, refuse_typos
-from ...plugin_utils._diagnosis.criteria import waivers
 from ...plugin_utils._model.node import Builder
 from ...plugin_utils._operations.prove.tests import check_settings
 from ...plugin_utils._operations.undo import refuse_blank_list

@@ -9,6 +9,7 @@ from .sysroot import Unknown
 
 # A reader's own programs get the timeout too, and their failure is the more telling one.
 _GRACE = 1
+FAILED = "reading it failed"
 _Value = TypeVar("_Value")
 _Fallback = TypeVar("_Fallback")
 
@@ -25,7 +26,7 @@ def guarded(
     try:
         value, reasons = isolated(read, timeout=timeout + _GRACE)
     except (IsolationError, OSError) as error:
-        unknown[name] = f"reading it failed: {error}"
+        unknown[name] = f"{FAILED}: {error}"
         return fallback
     unknown.update(reasons)
     return value

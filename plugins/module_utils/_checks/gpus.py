@@ -7,6 +7,7 @@ from typing import Iterator, Literal
 from .._facts.gpu_health import CONTROL_LINK, DOCKER_SCOPES, amd_errors_file
 from .checklist import Checklist
 from .gpu_view import counters, label
+from .part_history import about_gpu
 from .subject import Subject
 
 CHECKS: Checklist[None] = Checklist()
@@ -36,7 +37,7 @@ def ecc_uncorrected(node: Subject) -> Iterator[str]:
         if count := own["uncorrected_errors"]:
             pci = gpu["pci"] if node.facts["platform"] == "rocm" else None
             source = amd_errors_file(pci) if pci else "NVML's volatile ECC counter"
-            yield f"{label(gpu)}: {source} shows {count} uncorrected"
+            yield f"{label(gpu)}: {source} shows {count} uncorrected{about_gpu(node.observation, gpu['pci'])}"
 
 
 @CHECKS.check("gpu_row_remap_pending", "warning", "a GPU waits for a reset to replace a bad row of its memory", _RESET)
@@ -47,7 +48,21 @@ def row_remap_pending(node: Subject) -> Iterator[str]:
 def _remaps(node: Subject, state: Literal["failed", "pending"]) -> Iterator[str]:
     for gpu, own in counters(node):
         if own["row_remap"] and own["row_remap"][state]:
-            yield f"{label(gpu)}: NVML reports a {state} row remap"
+            yield f"{label(gpu)}: NVML reports a {state} row remap{about_gpu(node.observation, gpu['pci'])}"
+
+
+@CHECKS.check(
+    "gpu_needs_recovery",
+    "error",
+    "the driver asks for a GPU to be recovered from a fault",
+    "Drain the node, and do what the driver asks for.",
+    hides=("gpu_row_remap_pending",),
+)
+def needs_recovery(node: Subject) -> Iterator[str]:
+    """The driver's own state, which stands also when the kernel log has wrapped."""
+    for gpu, own in counters(node):
+        if (action := own.get("recovery")) not in (None, "none"):
+            yield f"{label(gpu)}: NVML's recovery action is {action}{about_gpu(node.observation, gpu['pci'])}"
 
 
 @CHECKS.check(

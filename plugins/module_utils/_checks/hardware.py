@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Callable, Iterator, Sequence, TypeVar
 
+from .._facts.parts import port_place
 from .._facts.rails import rails
 from .._facts.records import Facts
 from .._observation.records import KnownGpu, KnownHardware, KnownRail, Observation
 from .checklist import Checklist
+from .part_history import about, about_gpu
 from .subject import Subject
 
 CHECKS: Checklist[None] = Checklist()
@@ -107,11 +109,11 @@ def _lacking(
     return lacking
 
 
-def _lost_nvlinks(known: KnownHardware, now: KnownHardware) -> Iterator[str]:
+def _lost_nvlinks(known: KnownHardware, now: KnownHardware) -> Iterator[tuple[KnownGpu, str]]:
     before = {_gpu_place(gpu): gpu["nvlinks"] or 0 for gpu in known["gpus"]}
     for gpu in now["gpus"]:
         if gpu["nvlinks"] is not None and gpu["nvlinks"] < (had := before.get(_gpu_place(gpu), 0)):
-            yield f"GPU {gpu['index']} at {gpu['pci']} has {gpu['nvlinks']} NVLinks up, and had {had}"
+            yield gpu, f"GPU {gpu['index']} at {gpu['pci']} has {gpu['nvlinks']} NVLinks up, and had {had}"
 
 
 @CHECKS.check(
@@ -128,13 +130,14 @@ def _gpu_missing(node: Subject) -> Iterator[str]:
         named = {_card(gpu["pci"]) for gpu in facts["lost_gpus"]}
         for gpu in _lacking(known["gpus"], present(facts)["gpus"], _gpu_place, _same_model):
             if _card(gpu["pci"]) not in named:
-                yield f"GPU {gpu['index']}, {gpu['name']} at {gpu['pci']}"
+                yield f"GPU {gpu['index']}, {gpu['name']} at {gpu['pci']}{about_gpu(node.observation, gpu['pci'])}"
 
 
 @CHECKS.check("nvlinks_lost", "warning", "a GPU has fewer NVLinks than it had", f"Reset the GPU or reboot. {_ACCEPT}")
 def _nvlinks_lost(node: Subject) -> Iterator[str]:
     if known := _known(node.observation):
-        yield from _lost_nvlinks(known, present(node.facts))
+        for gpu, loss in _lost_nvlinks(known, present(node.facts)):
+            yield loss + about_gpu(node.observation, gpu["pci"])
 
 
 @CHECKS.check(
@@ -146,10 +149,11 @@ def _nvlinks_lost(node: Subject) -> Iterator[str]:
 )
 def _rail_lost(node: Subject) -> Iterator[str]:
     if (known := _known(node.observation)) and "rdma" not in node.facts["unknown"]:
-        yield from _lost_rails(known, node.facts)
+        for rail, loss in _lost_rails(known, node.facts):
+            yield loss + about(node.observation, port_place(rail["pci"], rail["device"], rail["port"]))
 
 
-def _lost_rails(known: KnownHardware, facts: Facts) -> Iterator[str]:
+def _lost_rails(known: KnownHardware, facts: Facts) -> Iterator[tuple[KnownRail, str]]:
     ports = {(port["pci"] or port["device"], port["port"]): port for port in facts["rdma"]["ports"]}
     for rail in _lacking(known["rails"], present(facts)["rails"], _rail_place, _as_fast):
         port = ports.get((rail["pci"] or rail["device"], rail["port"]))
@@ -162,7 +166,8 @@ def _lost_rails(known: KnownHardware, facts: Facts) -> Iterator[str]:
         else:
             state = f"runs at {port['rate_gbps'] or 0:g} Gb/s {port['link_layer']}"
         had = f"{rail['rate_gbps'] or 0:g} Gb/s {rail['link_layer']}"
-        yield f"{rail['device']}:{rail['port']}{' at ' + rail['pci'] if rail['pci'] else ''} {state}; it had {had}"
+        name = f"{rail['device']}:{rail['port']}{' at ' + rail['pci'] if rail['pci'] else ''}"
+        yield rail, f"{name} {state}; it had {had}"
 
 
 @CHECKS.check(

@@ -9,6 +9,7 @@ from .._facts.nvlink_services import IMEX_CHANNELS, PACKAGES
 from .checklist import Checklist
 from .findings.gpus import ENTRIES
 from .gpu_view import cliques, counters, fabric_manager_of, imex_of, label, peer_probe, registrations
+from .part_history import about_gpu
 from .subject import Subject
 from .wording import CUDA
 
@@ -36,7 +37,8 @@ def links_down(node: Subject) -> Iterator[str]:
             expected = max(expected, links["up"] + len(links["down"]))
         if links["up"] < expected:
             down = f"; down: {', '.join(map(str, links['down']))}" if links["down"] else ""
-            yield f"{label(gpu)}: NVML shows {links['up']} of {expected} links up{down}"
+            known = about_gpu(node.observation, gpu["pci"])
+            yield f"{label(gpu)}: NVML shows {links['up']} of {expected} links up{down}{known}"
 
 
 @CHECKS.check(

@@ -8,16 +8,21 @@ from .._base.finding import Finding
 from .._base.versions import numbers
 from .._facts.device_access import describe_denied
 from .._facts.records import Facts
+from .._observation.records import Observation
 from .findings.gpus import gpu_finding
+from .part_history import about_gpu
 
 
-def judge_gpus(facts: Facts, required: bool) -> list[Finding]:
-    return [*_presence(facts, required), *_device_access(facts), *_driver_against_toolkit(facts)]
+def judge_gpus(observation: Observation, required: bool) -> list[Finding]:
+    facts = observation["facts"]
+    return [*_presence(observation, required), *_device_access(facts), *_driver_against_toolkit(facts)]
 
 
-def _presence(facts: Facts, required: bool) -> Iterator[Finding]:
+def _presence(observation: Observation, required: bool) -> Iterator[Finding]:
+    facts = observation["facts"]
     for gpu in facts["lost_gpus"]:
-        yield gpu_finding("gpu_lost", gpu["reason"], summary=f"the driver has lost the GPU at {gpu['pci']}")
+        evidence = gpu["reason"] + about_gpu(observation, gpu["pci"])
+        yield gpu_finding("gpu_lost", evidence, summary=f"the driver has lost the GPU at {gpu['pci']}")
     error = facts["driver"]["error"] if facts["driver"] else None
     if error and (required or facts["gpus"]):
         summary = "the GPU driver does not answer"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from . import gpus, hardware, kernel, loaded, network, nvlink, pcie, policy, software
+from . import gpus, hardware, incidents, kernel, loaded, network, nvlink, pcie, policy, software
 
 CHECKLISTS = (
     hardware.CHECKS,
+    incidents.CHECKS,
     loaded.CHECKS,
     software.CHECKS,
     gpus.CHECKS,

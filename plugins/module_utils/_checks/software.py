@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from .._base.finding import Finding
 from .checklist import Checklist
 from .subject import Subject
 
 CHECKS: Checklist[None] = Checklist()
 DAY = 86400
+
+
+def damaged(component: str, why: str) -> Finding:
+    return Finding("component_broken", "error", f"{component} is damaged", why, "Run site.yml to repair it.")
 
 
 @CHECKS.check(

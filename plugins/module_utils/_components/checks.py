@@ -21,6 +21,8 @@ class ComponentCriteria(TypedDict):
 
 
 CHECKLISTS = (aiter.CHECKS, deepep.CHECKS, gdrcopy.CHECKS, job_env.CHECKS, rdma.CHECKS)
+# What these checks read that needs no request from the controller, so that the node can look by itself.
+OWN_OBSERVERS, OWN_PROBES = ("job_env",), ("rdma",)
 
 
 def check_components(node: Subject, criteria: ComponentCriteria) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from .gpu_clocks import findings as gpu_clocks
 from .gpudirect import findings as gpudirect
 from .job_env import findings as job_env
 from .mscclpp import findings as mscclpp
+from .node_health import findings as node_health
 from .nvshmem import findings as nvshmem
 from .pplx import findings as pplx
 from .python_env import findings as python_env
@@ -26,6 +27,7 @@ ENTRIES = (
     gpudirect.ENTRIES,
     job_env.ENTRIES,
     mscclpp.ENTRIES,
+    node_health.ENTRIES,
     nvshmem.ENTRIES,
     pplx.ENTRIES,
     python_env.ENTRIES,

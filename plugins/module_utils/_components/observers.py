@@ -9,6 +9,7 @@ from .extras import observe as extras
 from .gdrcopy import observe as gdrcopy
 from .gpu_clocks import observe as gpu_clocks
 from .job_env import observe as job_env
+from .node_health import timer as node_health
 from .rdma import observe as rdma
 from .sglang_rocm import observe as sglang_rocm
 from .ssh_mesh import observe as ssh_mesh
@@ -19,6 +20,7 @@ OBSERVERS: dict[str, Callable[..., object]] = {
     "gdrcopy": gdrcopy.observe,
     "gpu_clocks": gpu_clocks.observe,
     "job_env": job_env.observe,
+    "node_health": node_health.observe,
     "rdma": rdma.observe,
     "sglang_rocm": sglang_rocm.observe,
     "ssh_mesh": ssh_mesh.observe,

@@ -9,6 +9,7 @@ from .gdrcopy.remove import GdrCopyRemover
 from .gpu_clocks.remove import GpuClocksRemover
 from .gpudirect.remove import GpuDirectRemover
 from .job_env.remove import JobEnvRemover
+from .node_health.remove import NodeHealthRemover
 from .nvshmem.remove import NvshmemRemover
 from .python_env.remove import PythonEnvRemover
 from .rdma.remove import RdmaRemover
@@ -22,6 +23,7 @@ REMOVERS: dict[str, type[Remover]] = {
     "gpu_clocks": GpuClocksRemover,
     "gpudirect": GpuDirectRemover,
     "job_env": JobEnvRemover,
+    "node_health": NodeHealthRemover,
     "nvshmem": NvshmemRemover,
     "python_env": PythonEnvRemover,
     "rdma": RdmaRemover,

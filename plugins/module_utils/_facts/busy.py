@@ -20,6 +20,7 @@ _GPU_DAEMONS = (
     "nvidia-imex",
     "rdcd",
 )
+SLURM_FOLDERS = ("/etc/slurm", "/run/slurm/conf")  # the second is a configless node's
 _SCHEDULERS: dict[Scheduler, tuple[str, ...]] = {"slurm": ("slurmd", "slurmstepd"), "kubernetes": ("kubelet",)}
 
 

@@ -82,7 +82,7 @@ class _Reader:
     def health(self, indexes: list[int]) -> Counters:
         nvml, unknown = self._nvml, {}
 
-        def read(position: int, key: str, counter: Callable[[c_void_p], _Value]) -> _Value | None:
+        def read(position: int, key: str, counter: Callable[[c_void_p], _Value | None]) -> _Value | None:
             try:
                 return counter(nvml.device(indexes[position]))
             except NvmlError as error:
@@ -96,6 +96,8 @@ class _Reader:
                 "row_remap": read(position, "row_remap", nvml.row_remap),
                 "nvlinks": read(position, "nvlinks", nvml.nvlink_health),
                 "fabric": read(position, "fabric", nvml.fabric),
+                "serial": read(position, "serial", nvml.serial),
+                "recovery": read(position, "recovery", nvml.recovery),
             }
             for position, index in enumerate(indexes)
         ]

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ctypes
-from ctypes import POINTER, byref, c_char, c_char_p, c_int, c_ubyte, c_uint, c_ulonglong, c_void_p
+from ctypes import POINTER, byref, c_char, c_char_p, c_int, c_longlong, c_ubyte, c_uint, c_ulonglong, c_void_p
 from typing import TYPE_CHECKING, Any, Iterator
 from uuid import UUID
 
 if TYPE_CHECKING:  # a copy of this file runs at boot, without the records
-    from .records import FabricRegistration, FabricState, NvlinkHealth, RowRemap
+    from .records import FabricRegistration, FabricState, NvlinkHealth, Recovery, RowRemap
 
 NVML_ERROR_INVALID_ARGUMENT = 2
 NVML_ERROR_NOT_SUPPORTED = 3
@@ -24,14 +24,20 @@ NVML_CLOCK_MEM = 2
 NVML_COMPUTEMODE_EXCLUSIVE_PROCESS = 3
 NVML_DEVICE_MIG_ENABLE = 1
 NVML_FEATURE_ENABLED = 1
+NVML_FI_DEV_GET_GPU_RECOVERY_ACTION = 230
 NVML_GPU_FABRIC_STATE_NOT_STARTED = 1
 NVML_GPU_FABRIC_STATE_IN_PROGRESS = 2
 NVML_GPU_FABRIC_STATE_COMPLETED = 3
+NVML_GPU_RECOVERY_ACTION_NONE = 0
+NVML_GPU_RECOVERY_ACTION_GPU_RESET = 1
+NVML_GPU_RECOVERY_ACTION_NODE_REBOOT = 2
+NVML_GPU_RECOVERY_ACTION_DRAIN_P2P = 3
+NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET = 4
 NVML_MEMORY_ERROR_TYPE_UNCORRECTED = 1
 NVML_VOLATILE_ECC = 0
 NVML_NVLINK_DEVICE_TYPE_SWITCH = 2
 NVML_NVLINK_MAX_LINKS = 36  # as in CUDA 13.5
-NVML_DEVICE_NAME_V2_BUFFER_SIZE = 96  # also enough for a UUID and the driver's version
+NVML_DEVICE_NAME_V2_BUFFER_SIZE = 96  # also enough for a UUID, a serial number and the driver's version
 
 
 class PciInfo(ctypes.Structure):
@@ -74,6 +80,26 @@ class FabricInfo(ctypes.Structure):
     )
 
 
+class FieldValue(ctypes.Structure):
+    c_name = "nvmlFieldValue_t"
+    _fields_ = (
+        ("fieldId", c_uint),
+        ("scopeId", c_uint),
+        ("timestamp", c_longlong),
+        ("latencyUsec", c_longlong),
+        ("valueType", c_uint),
+        ("nvmlReturn", c_uint),
+        ("value", c_uint * 2),  # a union, of which an unsigned int is the start
+    )
+
+
+_RECOVERIES: dict[int, Recovery] = {
+    NVML_GPU_RECOVERY_ACTION_NONE: "none",
+    NVML_GPU_RECOVERY_ACTION_GPU_RESET: "reset",
+    NVML_GPU_RECOVERY_ACTION_NODE_REBOOT: "reboot",
+    NVML_GPU_RECOVERY_ACTION_DRAIN_P2P: "drain peer traffic",
+    NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET: "drain and reset",
+}
 # Version 2 lacks only the last field, and older drivers know it.
 FABRIC_INFO_V2 = 2 << 24 | FabricInfo.healthSummary.offset
 _FABRIC_STATES: dict[int, FabricState] = {
@@ -91,6 +117,8 @@ FUNCTIONS: dict[str, list[Any]] = {
     "nvmlDeviceGetHandleByIndex_v2": [c_uint, POINTER(c_void_p)],
     "nvmlDeviceGetName": [c_void_p, c_char_p, c_uint],
     "nvmlDeviceGetUUID": [c_void_p, c_char_p, c_uint],
+    "nvmlDeviceGetSerial": [c_void_p, c_char_p, c_uint],
+    "nvmlDeviceGetFieldValues": [c_void_p, c_int, POINTER(FieldValue)],
     "nvmlDeviceGetPciInfo_v3": [c_void_p, POINTER(PciInfo)],
     "nvmlDeviceGetCudaComputeCapability": [c_void_p, POINTER(c_int), POINTER(c_int)],
     "nvmlDeviceGetMigMode": [c_void_p, POINTER(c_uint), POINTER(c_uint)],
@@ -154,6 +182,9 @@ class Nvml:
 
     def uuid(self, device: c_void_p) -> str:
         return self._text("nvmlDeviceGetUUID", device)
+
+    def serial(self, device: c_void_p) -> str:
+        return self._text("nvmlDeviceGetSerial", device)
 
     def pci(self, device: c_void_p) -> str:
         return self._address("nvmlDeviceGetPciInfo_v3", device)
@@ -230,6 +261,14 @@ class Nvml:
         corrected, uncorrected, pending, failed = c_uint(), c_uint(), c_uint(), c_uint()
         self._call("nvmlDeviceGetRemappedRows", device, *map(byref, (corrected, uncorrected, pending, failed)))
         return {"pending": bool(pending.value), "failed": bool(failed.value)}
+
+    def recovery(self, device: c_void_p) -> Recovery | None:
+        """What the driver wants done after a fault. None for an action that is newer than this code."""
+        field = FieldValue(fieldId=NVML_FI_DEV_GET_GPU_RECOVERY_ACTION)
+        self._call("nvmlDeviceGetFieldValues", device, 1, byref(field))
+        if field.nvmlReturn:
+            raise NvmlError(field.nvmlReturn, f"the recovery action: {self._describe(field.nvmlReturn)}")
+        return _RECOVERIES.get(field.value[0])
 
     def persistence(self, device: c_void_p) -> bool:
         return self._number("nvmlDeviceGetPersistenceMode", device) == NVML_FEATURE_ENABLED

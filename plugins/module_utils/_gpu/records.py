@@ -6,6 +6,7 @@ from typing import Literal, TypedDict
 
 ErrorKind = Literal["no_library", "mismatch", "not_loaded", "stub", "hung", "crashed", "other"]
 FabricState = Literal["none", "not started", "in progress", "completed"]
+Recovery = Literal["none", "reset", "reboot", "drain peer traffic", "drain and reset"]
 
 
 class DriverError(TypedDict):
@@ -35,7 +36,12 @@ class FabricRegistration(TypedDict):
     clique: str | None
 
 
-class GpuCounters(TypedDict):
+class _OfNvidia(TypedDict, total=False):
+    serial: str | None
+    recovery: Recovery | None
+
+
+class GpuCounters(_OfNvidia):
     index: int
     uncorrected_errors: int | None
     row_remap: RowRemap | None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TypedDict, final
+from typing import Literal, TypedDict, final
 
 from .._base.finding import Failure
 from .._base.formats import AbsolutePath, Version
 from .._base.owner import Owner
+from .._facts.parts import Part
 from .._facts.records import Busy, Distance, Facts
 from .._kernel.records import KernelState
 from .._probes.records import PeerProbe
@@ -96,7 +97,29 @@ class HardwareMemory(TypedDict):
     damaged: bool
 
 
+# "state" is a fault that other checks see for as long as it lasts. It is noted only for the part's history.
+IncidentKind = Literal["gpu", "switch", "unknown_xid", "flap", "errors", "state"]
+
+
+class Incident(TypedDict):
+    place: str
+    part: Part
+    kind: IncidentKind
+    cause: str  # such as Xid 79, or a counter's name
+    detail: str
+    time: float  # of the latest
+    count: int
+    state: Literal["open", "old", "closed"]  # old: of this boot, but past the time limit when it was first seen
+
+
+class Incidents(TypedDict):
+    parts: dict[str, Part]  # by place, also those that are gone
+    incidents: list[Incident]
+    unread: list[str]
+
+
 class _Kept(TypedDict, total=False):
+    logbook: Incidents
     hardware: HardwareMemory
     proofs: dict[str, object]
     machine: str | None

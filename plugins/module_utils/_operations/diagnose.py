@@ -21,12 +21,14 @@ class NodeCriteria(Criteria):
     components: ComponentCriteria
 
 
-def diagnose_node(observation: Observation, probes: Probes | None, criteria: NodeCriteria, now: float) -> Diagnosis:
+def diagnose_node(
+    observation: Observation, probes: Probes | None, criteria: NodeCriteria, now: float, more: Iterable[Finding] = ()
+) -> Diagnosis:
     """All that needs neither a plan nor another node. now is in seconds since the epoch."""
     node = Subject(observation, probes, criteria, now)
-    preflight = _guarded("of the GPUs and their driver", lambda: judge_gpus(node.facts, criteria["require_gpu"]))
+    preflight = _guarded("of the GPUs and their driver", lambda: judge_gpus(observation, criteria["require_gpu"]))
     peers = _guarded("of peer access", lambda: _peer_findings(node))
-    findings = [*preflight, *peers, *run_checks(node, criteria["components"])]
+    findings = [*preflight, *peers, *run_checks(node, criteria["components"]), *more]
     return settle(findings, unless_refused(criteria["waivers"], preflight))
 
 

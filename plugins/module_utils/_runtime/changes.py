@@ -53,9 +53,9 @@ class Changes:
         self.write(path, inspect.getsource(module))
         return f'{system_python()} -I -S "{path}"'
 
-    def boot_unit(self, name: str, text: str | None) -> bool:
+    def boot_unit(self, name: str, text: str | None, wanted_by: Path = BOOT_TARGET) -> bool:
         """Enable a unit for the next boot. systemd is not reloaded: that takes the GPUs from running containers."""
-        link, target = BOOT_TARGET / name, None if text is None else str(UNITS / name)
+        link, target = wanted_by / name, None if text is None else str(UNITS / name)
         changed = self.write(UNITS / name, text and HEADER + text)
         if link_target(link) != target and self.note(link, f"{link_target(link)}\n", f"{target}\n"):
             link.parent.mkdir(parents=True, exist_ok=True)
@@ -64,6 +64,12 @@ class Changes:
 
     def result(self) -> ModuleResult:
         return {"changed": bool(self._diffs), "diff": self._diffs}
+
+
+def unit_argument(text: str) -> str:
+    """As one word of a unit's command."""
+    escapes = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "%": "%%", "$": "$$"}
+    return f'"{text.translate(str.maketrans(escapes))}"'
 
 
 def system_python() -> str:

@@ -8,6 +8,7 @@ module: observe
 short_description: Read a node's facts and receipts for the planner
 description:
   - The first step of a run. Its action takes O(request) from the settings, and keeps the answer on the controller.
+  - Outside check mode, it brings the logbook of a node that gpufabric manages up to date.
   - A node that cannot be read does not fail here; it is named in the report.
 author: The gpufabric maintainers (!UNKNOWN)
 extends_documentation_fragment:

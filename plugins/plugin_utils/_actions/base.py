@@ -86,7 +86,7 @@ class Action(ActionBase):
 
     def inspect(self, settings: Settings, builder: Builder | None) -> Inspection | Failure:
         """Run the module observe."""
-        request = observe_request(Inquiry(settings, self.host_names(), self.documents))
+        request = observe_request(Inquiry(settings, self.host_names(), self.documents), bool(self._task.check_mode))
         reply = self.ask("observe", request)
         if "finding" in reply:
             return {"finding": reply["finding"]}

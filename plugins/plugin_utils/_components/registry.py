@@ -11,6 +11,7 @@ from .gpu_clocks.component import GpuClocks
 from .gpudirect.component import GpuDirect
 from .job_env.component import JobEnv
 from .mscclpp.component import Mscclpp
+from .node_health.component import NodeHealth
 from .nvshmem.component import Nvshmem
 from .pplx.component import Pplx
 from .python_env.component import PythonEnv
@@ -35,5 +36,6 @@ COMPONENTS: dict[str, Component] = {
         GpuClocks(),
         JobEnv(),
         SshMesh(),
+        NodeHealth(),
     )
 }

@@ -26,6 +26,7 @@ WAIVER = "gpufabric_waive_"
 _KEPT_ON_NODES = ("_build_env", "_cmake_args", "_edits", "_options", "_variables")
 _SCALAR_VALUES = ("_build_env", "_options", "_variables")
 _LEAST = {
+    **dict.fromkeys(("event_hours", "health_timeout"), 1),
     **dict.fromkeys(("probe_timeout", "build_timeout", "stall_timeout", "warmup_timeout"), 1),
     **dict.fromkeys(("lock_timeout", "settle_timeout", "drain_timeout", "reboot_timeout", "cpu_timeout"), 0),
     **dict.fromkeys(("build_jobs", "keep_versions", "reboot_batch", "rollout_max_failures", "deferred_days"), 0),

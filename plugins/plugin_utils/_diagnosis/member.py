@@ -10,9 +10,9 @@ from ...module_utils._checks.subject import Subject
 from ...module_utils._facts.records import Facts
 from ...module_utils._observation.records import Observation, Probes
 from ...module_utils._operations.diagnose import NodeCriteria
+from .._components.criteria import node_criteria
 from .._config.settings import Settings
 from .._model.report import ComponentEntry
-from .criteria import node_criteria
 from .profile import profile
 
 

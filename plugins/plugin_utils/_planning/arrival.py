@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, TypedDict, cast
 
 from ...module_utils._observation.records import Observation, Probes, TargetObservation
+from ...module_utils._operations.observe.logbook import LogbookRequest
 from .._components.registry import COMPONENTS
 from .._model.component import Inquiry
 from .._model.node import Scope
@@ -30,9 +31,10 @@ class ObserveRequest(TypedDict):
     components: dict[str, Mapping[str, object]]  # of the host
     target: TargetRequest
     timeout: int
+    logbook: LogbookRequest
 
 
-def observe_request(inquiry: Inquiry) -> ObserveRequest:
+def observe_request(inquiry: Inquiry, check_mode: bool = False) -> ObserveRequest:
     settings = inquiry.settings
     requests: dict[Scope, dict[str, Mapping[str, object]]] = {scope: {} for scope in Scope}
     for name, component in COMPONENTS.items():
@@ -50,6 +52,11 @@ def observe_request(inquiry: Inquiry) -> ObserveRequest:
             "components": requests[Scope.ENVIRONMENT],
         },
         "timeout": settings["gpufabric_probe_timeout"],
+        "logbook": {
+            "hours": settings["gpufabric_event_hours"],
+            "accept": settings["gpufabric_accept_hardware"],
+            "write": not check_mode,
+        },
     }
 
 

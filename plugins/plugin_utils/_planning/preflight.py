@@ -12,7 +12,7 @@ from .._model.node import Node
 
 def preflight(node: Node) -> list[Finding]:
     """These guard changes, so a crash is not caught here: it stops the node's plan."""
-    return [*judge_gpus(node.facts, node.settings["gpufabric_require_gpu"]), *_named_paths(node)]
+    return [*judge_gpus(node.environment.observation, node.settings["gpufabric_require_gpu"]), *_named_paths(node)]
 
 
 def _named_paths(node: Node) -> Iterator[Finding]:

@@ -11,8 +11,8 @@ from ...module_utils._base.finding import STATUSES, Failure, HostStatus
 from ...module_utils._checks.settle import Diagnosis, unless_refused
 from ...module_utils._observation.records import Probes
 from ...module_utils._operations.diagnose import settle
+from .._components.criteria import waivers
 from .._config.hostlist import compress
-from .._diagnosis.criteria import waivers
 from .._diagnosis.diagnose import diagnose, differences
 from .._diagnosis.member import Member
 from .._model.history import History

@@ -9,6 +9,7 @@ from typing import cast
 from ...module_utils._base.finding import Failure, Finding, FindingRecord, has_error
 from ...module_utils._checks.peer_findings import judge_peers
 from ...module_utils._checks.preflight import without_lost_gpus
+from ...module_utils._checks.software import damaged
 from ...module_utils._observation.records import Loaded, Probes
 from .._components.registry import COMPONENTS
 from .._model.history import History
@@ -36,6 +37,8 @@ def judge_node(plan: NodePlan, history: History, mode: str) -> tuple[list[Findin
     findings += [finding for finding in bundle_faults if finding not in findings]
     if node := plan.node:
         findings += judge_proofs(node, history.tested, entry)
+        if logbook := node.environment.observation.get("logbook"):
+            entry["not_tested"] += logbook["unread"]
         findings += _judge_components(plan, history, mode, entry)
         if mode in ("verify", "fabric") and not node.environment.receipts and not node.named:
             findings = _as_found(findings, plan, entry)
@@ -107,7 +110,7 @@ def _still_pending(name: str, decision: Decision, mode: str) -> Finding:
         remedy = "Something else changes it during the run. Run again."
         return Finding("not_converged", "error", f"{name} is still not in place", decision.reason, remedy)
     if receipt and receipt["broken"] and mode != "check":
-        return Finding("component_broken", "error", f"{name} is damaged", decision.reason, "Run site.yml to repair it.")
+        return damaged(name, decision.reason)
     if decision.undoes_rollback:
         summary = f"{name} was rolled back, and site.yml with these settings undoes that"
         return Finding("undoes_rollback", "warning", summary, decision.reason, "To stay, restore the old settings.")

@@ -195,8 +195,8 @@ argument_specs:
         type: float
       gpufabric_accept_hardware:
         description: >-
-          Make the GPUs, rails and NVLinks that the nodes have now their normal, so that a loss is no longer reported. It
-          is taken only from `-e`.
+          Make the GPUs, rails and NVLinks that the nodes have now their normal, so that a loss is no longer reported, and
+          close their Xids, link flaps and errors. It is taken only from `-e`.
         type: bool
         default: false
       gpufabric_drift_group:
@@ -206,6 +206,11 @@ argument_specs:
         description: How many days a busy node's changes may wait before that is a warning.
         type: float
         default: 7
+      gpufabric_event_hours:
+        description: How many hours a link's flaps and errors stay a finding. An Xid that is older when it is first seen
+          is no alarm.
+        type: float
+        default: 24
       gpufabric_compare_with:
         description: An earlier report on the controller, to list the changes since. Unset, the last one in
           `gpufabric_report_dir`.

@@ -73,6 +73,10 @@
   ansible.builtin.import_tasks: component.yml
   vars: {_gpufabric_component: ssh_mesh}
 
+- name: Apply node_health
+  ansible.builtin.import_tasks: component.yml
+  vars: {_gpufabric_component: node_health}
+
 - name: Clear the bundle's items away
   when: gpufabric_bundle | default('') is truthy
   become: true

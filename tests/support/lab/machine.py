@@ -20,6 +20,7 @@ class Gpu:
     uncorrected_errors: int = 0
     remap_pending: bool = False
     remap_failed: bool = False
+    recovery_action: int = 0  # as NVML numbers them
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Port:
     driver: str = "mlx5_core"
     management: bool = False  # an NVSwitch management port
     pcie_width: int = 16  # of 16
+    link_downed: int = 0
 
 
 @dataclass(frozen=True)

@@ -175,6 +175,8 @@ def _write_port(root, machine, port: Port, number):
         rate=f"{port.rate_gbps} Gb/sec (4X NDR)",
         lid="0x0" if port.link_layer != "InfiniBand" else hex(number + 1 if port.active else 0xFFFF),
     )
+    _write(adapter / "ports/1/counters", link_downed=port.link_downed, symbol_error=0)
+    _write(adapter, node_guid=f"a088:c203:0000:{int(port.pci[5:7], 16):04x}")
     _link(adapter / "device", device)
     _link(root / "sys/class/infiniband" / port.device, adapter)
     netdev = f"{'eth' if port.link_layer == 'Ethernet' else 'ib'}{number}"

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Container, Iterator
 
 from ..._base.files import remove, trusted_folder
-from ..._runtime.changes import HEADER, Changes, system_python
+from ..._runtime.changes import HEADER, Changes, system_python, unit_argument
 from . import apply
 from .decide import Wish
 
@@ -28,7 +28,7 @@ Before=slurmd.service kubelet.service docker.service
 Type=oneshot
 RemainAfterExit=yes
 TimeoutStartSec=180
-ExecStart={python} -I -S -B "{folder}"
+ExecStart={python} -I -S -B {folder}
 
 [Install]
 WantedBy=multi-user.target
@@ -55,8 +55,7 @@ def install_boot_program(changes: Changes, wish: Wish) -> None:
         changes.write(folder / name, source)
     settings = json.dumps({"prefix": prefix, **wish._asdict()})
     changes.write(folder / "__main__.py", HEADER + _MAIN_TEXT.format(module=_name_in_copy(apply), settings=settings))
-    quoted = str(folder).translate(str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "%": "%%", "$": "$$"}))
-    changes.boot_unit(UNIT, _UNIT_TEXT.format(python=system_python(), folder=quoted))
+    changes.boot_unit(UNIT, _UNIT_TEXT.format(python=system_python(), folder=unit_argument(str(folder))))
     _remove_copies(changes, folder, keep={folder / name for name in _copies()})
 
 

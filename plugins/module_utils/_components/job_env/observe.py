@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import TypedDict
 
 from ..._base.sysroot import Sysroot, first_match
+from ..._facts.busy import SLURM_FOLDERS
 from ..._facts.host_health import NIC_MAPPING
 from ..._facts.observer import Place
 from .places import written
-
-_SLURM_FOLDERS = ("/etc/slurm", "/run/slurm/conf")  # the second is a configless node's
 
 
 class Observed(TypedDict):
@@ -42,9 +41,9 @@ def _prolog_with_pyxis(root: Sysroot, prolog: str) -> str | None:
     def inside(folder: str) -> list[str]:
         return [f"{folder}/{name}" for name in root.names(folder) or ()]
 
-    for folder in _SLURM_FOLDERS:
+    for folder in SLURM_FOLDERS:
         if has(rf"\bTaskProlog *= *\W?{re.escape(prolog)}", [f"{folder}/slurm.conf"]):
-            stack = [f"{folder}/plugstack.conf", *inside(f"{_SLURM_FOLDERS[0]}/plugstack.conf.d")]
+            stack = [f"{folder}/plugstack.conf", *inside(f"{SLURM_FOLDERS[0]}/plugstack.conf.d")]
             mounted = has(re.escape(str(Path(prolog).parents[1])), inside("/etc/enroot/mounts.d"))
             return f"{folder}/slurm.conf" if has("spank_pyxis", stack) and not mounted else None
     return None

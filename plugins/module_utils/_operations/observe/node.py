@@ -14,6 +14,7 @@ from ..._receipts.deferred import read_waiting
 from ..._receipts.hardware import read_hardware
 from ..._receipts.proofs import read_proofs
 from ..._runtime.container import Container
+from .logbook import LogbookRequest, observe_logbook
 from .target import TargetRequest, observe_target
 
 if TYPE_CHECKING:
@@ -27,19 +28,23 @@ def observe(
     container: list[str] | None,
     components: dict[str, Mapping[str, object]],
     timeout: int,
+    logbook: LogbookRequest,
 ) -> Observation:
     """container is its name and its engine. components has the requests of the host's own components."""
     here: TargetRequest = {"components": components}
     if not container:
         here = {**target, "components": {**target["components"], **components}}
+    seen, hardware = observe_target(prefix, timeout, here), read_hardware(prefix)
+    managed = bool(seen["receipts"] or hardware["known"])
     return {
-        **observe_target(prefix, timeout, here),
+        **seen,
         "container": _observe_container(container, prefix, timeout, target) if container else None,
         "machine": machine_identity(),
         "login_uid": login_uid(),
         "artifacts": local_store(prefix).names(),
         "waiting": read_waiting(prefix),
-        "hardware": read_hardware(prefix),
+        "hardware": hardware,
+        "logbook": observe_logbook(prefix, seen["facts"], managed, logbook, timeout),
         "proofs": read_proofs(prefix),
         "kernel": observe_kernel(prefix),
     }

@@ -9,7 +9,7 @@ NUMBERS += ("clocks_denied", "no_application_clocks", "no_legacy_ipc", "clique",
 NUMBERS += ("nvlinks", "coherent_memory")
 WORDS = ("interconnect", "driver_version", "driver_cuda", "compat_cuda", "hang_in", "crash_in")
 PAIRS = ("jobs", "missing_pairs", "dropped_writes", "faulting_pairs", "hanging_pairs")
-HEALTH = ("nvlinks_down", "uncorrected_errors", "remap_pending", "remap_failed")
+HEALTH = ("nvlinks_down", "uncorrected_errors", "remap_pending", "remap_failed", "recovery_action")
 
 
 def write_config(machine: Machine, path: Path) -> None:

@@ -65,6 +65,7 @@ __attribute__((constructor)) static void read_config(void) {
         FOR_GPU(uncorrected_errors);
         FOR_GPU(remap_pending);
         FOR_GPU(remap_failed);
+        FOR_GPU(recovery_action);
         WORD(interconnect);
         WORD(driver_version);
         WORD(driver_cuda);

@@ -20,6 +20,7 @@ extern struct machine {
     int clocks_denied, no_application_clocks, no_legacy_ipc, clique, fabric_stuck, fabric_error;
     int nvlinks, coherent_memory;
     int nvlinks_down[MAX_GPUS], uncorrected_errors[MAX_GPUS], remap_pending[MAX_GPUS], remap_failed[MAX_GPUS];
+    int recovery_action[MAX_GPUS];
     char interconnect[64], driver_version[64], driver_cuda[64], compat_cuda[64], hang_in[64], crash_in[64];
     struct pairs jobs, missing_pairs, dropped_writes, faulting_pairs, hanging_pairs;
 } machine;

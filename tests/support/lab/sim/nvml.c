@@ -95,6 +95,23 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned length)
     return copy_text(uuid, length, GPU(device)->uuid);
 }
 
+nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned length) {
+    ENTER();
+    snprintf(serial, length, "16500000000%02d", INDEX(device));
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *fields) {
+    ENTER();
+    for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
+        int known = field->fieldId == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION;
+        field->nvmlReturn = known ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+        field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+        field->value.uiVal = machine.recovery_action[INDEX(device)];
+    }
+    return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci) {
     ENTER();
     return describe_pci(GPU(device), pci);

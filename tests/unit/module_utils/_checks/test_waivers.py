@@ -1,10 +1,10 @@
 import pytest
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.criteria import waivers
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import (
     SettingError,
     given_settings,
     resolve,
 )
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.criteria import waivers
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize
 from support.made_up_reports import node, report
 

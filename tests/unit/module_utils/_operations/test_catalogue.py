@@ -70,7 +70,8 @@ def test_a_finding_hides_only_known_ones_and_never_itself_by_any_chain():
 
 
 def test_no_internal_module_ships_the_checks_or_the_catalogue():
-    modules = [f"{PLUGINS}.modules.internal.{path.stem}" for path in ROOT.glob("plugins/modules/internal/[a-z]*.py")]
+    names = {path.stem for path in ROOT.glob("plugins/modules/internal/[a-z]*.py")}
+    modules = [f"{PLUGINS}.modules.internal.{name}" for name in names - {"health_program"}]  # which installs them
     program = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     answer = subprocess.check_output([sys.executable, "-Bc", program], cwd=ROOT / "collections", text=True)
     ours = [name for name in answer.split() if name.startswith(PLUGINS)]

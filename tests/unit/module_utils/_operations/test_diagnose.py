@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._operations import diagnose
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.criteria import node_criteria
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.criteria import node_criteria
 from support.fleet import observation
 from support.gpu_diagnosis import report_of
 from support.gpu_faults import probe

@@ -1,7 +1,7 @@
 """Which DeepEP a node gets, and what its build is refused for."""
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.criteria import waivers
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.criteria import waivers
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
 from hypothesis import given

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._operations.diagnose import NodeCriteria
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.criteria import node_criteria, waivers
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError, resolve
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._diagnosis.criteria import node_criteria, waivers
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.validation import validated
 
 RELEASED = (Path(__file__).parents[3] / "support/waivable_ids.txt").read_text().partition("\n")[2].split()
