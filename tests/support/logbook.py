@@ -1,5 +1,6 @@
 """A node that is looked at again and again: its tree, its kernel log and its logbook, through to its findings."""
 
+import shutil
 from dataclasses import replace
 
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
@@ -40,6 +41,7 @@ class WatchedNode:
             self.records.append(f"4,{len(self.records)},{int((self.now - self.booted) * 1e6)},-;{message}".encode())
 
     def facts(self, recovery="none"):
+        shutil.rmtree(self.root / "proc", ignore_errors=True)
         with unforked():
             facts = collect(sysroot=str(host_tree(self.root, self.machine, self.files)))
         facts["os"]["boot_id"] = str(self.boots)

@@ -12,7 +12,7 @@ COMMAND = re.compile(r"^(\w*)\$ ((?:[^\n]*\\\n)*[^\n]*)\n((?:(?!\w*\$ )[^\n]*\n)
 TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+]+Z?")
 
 # The pages of one walk follow each other on the same nodes, which are bare at its start.
-FIRST_SCREEN = ("README.md", "docs/reference/report.md")
+FIRST_SCREEN = ("README.md", "docs/reference/report.md", "docs/check-on-the-node.md")
 GUIDES = (
     "docs/quick-start.md",
     "docs/install.md",

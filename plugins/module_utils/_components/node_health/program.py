@@ -25,7 +25,7 @@ _UNCHECKED = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
 
 def sources(main_module: str, settings: Mapping[str, object]) -> dict[str, bytes]:
     with zipfile.ZipFile(getattr(sys.modules[__name__].__loader__, "archive", "")) as payload:
-        found = {name: payload.read(name) for name in payload.namelist() if name.endswith(".py")}
+        found = {name: payload.read(name) for name in payload.namelist() if "/" in name}  # only its packages
     found["__main__.py"] = _MAIN.format(module=main_module, settings=SETTINGS).encode()
     found[SETTINGS] = json.dumps(settings, indent=1, sort_keys=True).encode()
     return found
