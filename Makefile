@@ -64,7 +64,7 @@ demo: lab
 
 # Writes what the commands of the manual print on lab nodes into its pages.
 manual: lab
-	$(LAB) -m support.lab.manual
+	$(LAB) -m support.lab.manual $(PAGE)
 
 docs: $(VENV)/ready
 	python tools/reference.py

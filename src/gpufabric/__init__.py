@@ -1,6 +1,6 @@
 """Take GPU nodes to a communication stack that is proven to work. See docs/reference/python.md."""
 
-from ._api import apply, bundle, fabric, plan, prove, rollback, uninstall, verify
+from ._api import apply, bundle, fabric, plan, prove, reboot, rollback, snapshot, uninstall, verify
 from ._errors import Cancelled, Error, InventoryError, RunError, SettingError, StartError, TimedOut
 from ._events import Event
 from ._inputs import Inventory, Settings
@@ -31,7 +31,9 @@ __all__ = [
     "fabric",
     "plan",
     "prove",
+    "reboot",
     "rollback",
+    "snapshot",
     "uninstall",
     "verify",
 ]

@@ -53,6 +53,16 @@ def uninstall(inventory: Inventory, settings: Settings | None = None, **options:
     return run("uninstall", inventory, settings, options).report()
 
 
+def reboot(inventory: Inventory, settings: Settings | None = None, **options: Unpack[Options]) -> Report:
+    """Reboot the nodes that need it, a few at a time."""
+    return run("reboot", inventory, settings, options).report()
+
+
+def snapshot(inventory: Inventory, settings: Settings | None = None, **options: Unpack[Options]) -> list[str]:
+    """Save the files that each node's facts come from, under gpufabric_report_dir. Returns their folders."""
+    return run("snapshot", inventory, settings, options, keep_report=True).lines()
+
+
 def bundle(inventory: Inventory, settings: Settings | None = None, **options: Unpack[Options]) -> list[str]:
     """Gather what the nodes need into the folder gpufabric_bundle. Returns the lines that the playbook prints."""
     return run("bundle", inventory, settings, options).lines()

@@ -19,6 +19,7 @@ import yaml
 
 from ._errors import Cancelled, Error, RunError, TimedOut
 from ._inputs import Inventory
+from ._node_view import describe_node, node_view
 from ._plan_view import describe_plan
 from ._progress import progress_for
 from ._report import FORMATS, Report, checked
@@ -45,6 +46,8 @@ COMMANDS = {
     "fabric": Command("fabric", "send RDMA traffic between the nodes"),
     "rollback": Command("rollback", "return the named components to their previous version"),
     "uninstall": Command("uninstall", "remove what gpufabric has added"),
+    "reboot": Command("reboot", "reboot the nodes that need it, a few at a time"),
+    "snapshot": Command("snapshot", "save the files that each node's facts come from", reports=False),
     "bundle": Command("bundle", "gather what the nodes need, for use without the internet", reports=False),
 }
 PASSED_ON = {
@@ -103,6 +106,7 @@ def _parser() -> argparse.ArgumentParser:
     add("path", nargs="?", default="reports", help="a report.json or its folder (default: reports)")
     add("--format", choices=FORMATS, help="render it (default: summary)")
     add("--query", metavar="JMESPATH", help="print a part of it as JSON")
+    add("--node", metavar="NAME", help="show that node's latest state, and what has happened to it")
     add("--compare", metavar="EARLIER", help="show what has changed since that report")
     add("--json", action="store_true", help="print JSON")
     return parser
@@ -162,11 +166,14 @@ def _cancelled_by_signals() -> Iterator[threading.Event]:
 
 
 def _report(arguments: argparse.Namespace) -> tuple[int, str]:
-    if sum(map(bool, (arguments.format, arguments.query, arguments.compare))) > 1:
-        raise Error("give only one of --format, --query and --compare")
+    if sum(map(bool, (arguments.format, arguments.query, arguments.compare, arguments.node))) > 1:
+        raise Error("give only one of --format, --query, --compare and --node")
     if arguments.format and arguments.json:
         raise Error("give only one of --format and --json")
     with contextlib.suppress(MemoryError):
+        if arguments.node:
+            view = node_view(arguments.path, arguments.node)
+            return 0, _json(view) if arguments.json else describe_node(view)
         return _show(Report.load(arguments.path), arguments)
     raise Error(f"{arguments.path} does not fit into the memory that this process may use. Allow it more.")
 

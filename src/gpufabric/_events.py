@@ -79,6 +79,8 @@ class Outcome:
     def _note_result(self, action: str, result: Mapping[str, Any]) -> None:
         if action == "debug":
             self._printed = _lines(result.get("msg", []))
+        elif action == "snapshot":
+            self._printed.append(result["path"])
         elif action in _REPORTS:
             try:
                 self._report = self._read_report(result)

@@ -62,7 +62,7 @@ def run(
     def retire() -> None:
         """For a refusal that comes before the playbook's guard, which does the same."""
         named = named_report_folder(options.get("extra_vars", ()), settings)
-        if playbook != "bundle" and (named or keep_report):
+        if playbook not in ("bundle", "snapshot") and (named or keep_report):
             retire_report(report_folder(named))
 
     try:

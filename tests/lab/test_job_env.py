@@ -14,6 +14,7 @@ def nvshmem_variables(node):
 def test_a_busy_node_loses_the_nic_mapping_of_the_first_release(lab):
     node = lab.add("gpu01", BUSY_PAIR)
     lab.play("site.yml", settings={**JOB_ENV, "job_env_variables": {MAPPING: "1"}}).succeeded()  # the same receipt
+    node.run("rm", "/opt/gpufabric/applied.json")  # which that release did not keep
     assert f"{MAPPING}=1" in nvshmem_variables(node)
 
     before = lab.play("verify.yml", settings=JOB_ENV)

@@ -128,3 +128,32 @@ def test_ssh_mesh_and_transfers_with_a_talking_shell_a_read_only_home_and_no_inc
     assert run.states(second) == {"nvshmem": "failed", "ssh_mesh": "applied"}, run.output
     assert "Failed to create temporary directory" in run.finding(second, "remote_tmp_unusable")
     assert "Include /etc/ssh/ssh_config.d/*.conf" in run.finding(second, "mesh_login_failed")
+
+
+def test_a_second_user_comes_and_goes_and_launchers_get_the_settings_and_the_healthy_nodes(lab):
+    first, second = nodes = [lab.add(name, toolkit=False) for name in ("gpu01", "gpu02")]
+    wanted = {"gpufabric_components": "job_env,ssh_mesh"}
+
+    def logs_in(user, *words):
+        return first.run("ssh", "-oBatchMode=yes", *words, "gpu02", "true", user=user, check=False).returncode == 0
+
+    lab.play("site.yml", settings=wanted).succeeded()
+    key = first.read("/opt/gpufabric/mesh/keys/user.pub")
+    assert (logs_in("ops"), logs_in("alice")) == (True, False)
+    assert lab.play("site.yml", settings={**wanted, "ssh_mesh_users": "alice"}).report["counts"] == {"ready": 2}
+    assert (logs_in("ops"), logs_in("alice"), first.read("/opt/gpufabric/mesh/keys/user.pub")) == (True, True, key)
+    hers = ("-F/dev/null", "-p22345", "-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null")
+    hers += ("-i/opt/gpufabric/mesh/keys/of-alice.key",)
+    assert (logs_in("alice", *hers), logs_in("alice", *hers, "-lops")) == (True, False)
+
+    unit = ("systemd-run", "--pipe", "--quiet", "--uid=alice")
+    for launcher in (["--property=EnvironmentFile=/opt/gpufabric/job.env"], ["/opt/gpufabric/bin/gpufabric-run"]):
+        assert first.run(*unit, *launcher, "printenv", "NCCL_IB_HCA").stdout == "=mlx5_0:1,mlx5_1:1\n"
+
+    second.stop()
+    lab.play("verify.yml")  # with no settings
+    assert first.read("/opt/gpufabric/mesh/hostfile.healthy") == "gpu01 slots=2\n"
+    second.start()
+    assert lab.play("site.yml", settings=wanted).report["counts"] == {"ready": 2}
+    assert {node.read("/opt/gpufabric/mesh/hostfile.healthy") for node in nodes} == {"gpu01 slots=2\ngpu02 slots=2\n"}
+    assert (logs_in("ops"), logs_in("alice", *hers)) == (True, False)

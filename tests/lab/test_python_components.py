@@ -1,7 +1,7 @@
 """python_env, prebuilt wheels, NVSHMEM from source, pplx, shared environments and image builds."""
 
 import pytest
-from support.lab.building import PYTHON, SITE, builds, evaluate, settings
+from support.lab.building import SITE, builds, evaluate, make_shared_environment, settings
 from support.lab.machines import B200_PAIR, BUSY_PAIR, H100_PAIR, NO_GPU
 
 
@@ -75,25 +75,23 @@ def test_deepep_hybrid_ep_in_an_image_editable_from_the_controller_over_a_foreig
 
 
 @pytest.mark.thorough
-def test_deepep_v2_in_a_shared_environment_has_one_build_and_waits_for_every_user(lab):
+def test_deepep_v2_in_a_shared_environment_has_one_build_and_a_rebuild_waits_for_every_user(lab):
     shared = {"/mnt/nfs": lab.shared_folder("nfs", network=True)}
     hopper, blackwell = lab.add("h1", torch=True, shared=shared), lab.add("b1", B200_PAIR, torch=True, shared=shared)
-    hopper.run("chown", "alice:", "/mnt/nfs")
-    hopper.run(PYTHON, "-m", "venv", "--without-pip", "/mnt/nfs/env", user="alice")
-    hopper.write("/mnt/nfs/env/lib/python3.11/site-packages/torch.pth", SITE, user="alice")
+    make_shared_environment(hopper)
     deepep = lab.project("deepep", "v2")
     wanted = settings(lab, project=deepep, deepep_preset="v2", gpufabric_python="/mnt/nfs/env/bin/python")
     wanted["deepep_cpu_timeout"] = 7
 
     hopper.set_machine(BUSY_PAIR)
     waiting = lab.play("site.yml", settings=wanted).succeeded()
-    assert "h1 shares the environment and is busy" in waiting.finding(blackwell, "deferred")
+    assert (waiting.status(hopper), waiting.status(blackwell)) == ("deferred", "ready")
     hopper.set_machine(H100_PAIR)
     assert lab.play("site.yml", settings=wanted).succeeded().report["counts"] == {"ready": 2}
-    assert builds(lab) == {"h1": ["deepep"]}
-    assert evaluate(blackwell, "deep_ep", "deep_ep.cpu_timeout()", wanted["gpufabric_python"]) == "7"
+    assert builds(lab) == {"b1": ["deepep"]}
+    assert evaluate(hopper, "deep_ep", "deep_ep.cpu_timeout()", wanted["gpufabric_python"]) == "7"
 
     assert lab.play("site.yml", "--limit", "b1", settings=wanted).succeeded().changed == 0
     limited = lab.play("site.yml", "--limit", "b1", settings={**wanted, "gpufabric_rebuild": "deepep"})
     assert "h1 shares the environment and is not in this run" in limited.finding(blackwell, "deferred")
-    assert builds(lab) == {"h1": ["deepep"]}
+    assert builds(lab) == {"b1": ["deepep"]}

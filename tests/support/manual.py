@@ -8,11 +8,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 GAP = "[...]"
 BLOCK = re.compile(r"^(?:<!-- (not run|lab): ([^\n]+) -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"^(\w*)\$ ((?:[^\n]*\\\n)*[^\n]*)\n((?:(?!\w*\$ )[^\n]*\n)*)", re.MULTILINE)
-TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+]+Z?")
+COMMAND = re.compile(r"^([\w@]*)\$ ((?:[^\n]*\\\n)*[^\n]*)\n((?:(?![\w@]*\$ )[^\n]*\n)*)", re.MULTILINE)
+TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+]+Z?|\d{4}-\d\d-\d\d \d\d:\d\d UTC")
 
 # The pages of one walk follow each other on the same nodes, which are bare at its start.
 FIRST_SCREEN = ("README.md", "docs/reference/report.md", "docs/check-on-the-node.md")
+DAY = ("docs/operate-a-fleet.md",)
 GUIDES = (
     "docs/quick-start.md",
     "docs/install.md",
@@ -30,7 +31,7 @@ GUIDES = (
 
 @dataclass(frozen=True)
 class Command:
-    node: str  # empty for the controller
+    node: str  # empty for the controller; it may start with a user and @
     line: str
     shown: tuple[str, ...]
     span: tuple[int, int]  # where `shown` stands in the page

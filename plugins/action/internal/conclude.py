@@ -10,10 +10,13 @@ from ...plugin_utils._report.summary import printable
 
 
 class ActionModule(Action):
-    _requires_connection = False
-
     def act(self) -> Mapping[str, object]:
         verdict = self.state.read("verdict")
+        if verdict.get("notes") and (probes := self.state.instructions["probes"]):
+            answer = self.probe({**probes, "peers": None, "components": {}, "notes": verdict["notes"]})
+            if "finding" in answer:
+                why = f"{self.variables['inventory_hostname']} was not told which nodes are healthy"
+                self._display.warning(printable(f"{why}: {answer['finding']['evidence']}"))
         bad = self.state.read("policy").get("fail_on", ALWAYS_BAD)
         if verdict["status"] not in bad and not verdict.get("undecided"):
             return {}

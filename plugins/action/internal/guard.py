@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from ansible.errors import AnsibleError
 
 from ...plugin_utils._actions.base import FleetAction
+from ...plugin_utils._config.batches import batch_sizes
 from ...plugin_utils._config.host_pattern import target_pattern
 from ...plugin_utils._config.settings import SettingError
 from ...plugin_utils._config.typos import refuse_typos
-from ...plugin_utils._operations.rollout import batch_sizes
 from ...plugin_utils._report.files import retire_report
 from ...plugin_utils._report.scope import why_too_few
 

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from ...plugin_utils._actions.base import FleetAction, displayable
 from ...plugin_utils._components.registry import COMPONENTS
+from ...plugin_utils._config.batches import batch_sizes
 from ...plugin_utils._model.instructions import Instructions
 from ...plugin_utils._model.plan import NodePlan
-from ...plugin_utils._operations.rollout import batch_sizes, buildable_now, held_back, in_batch, staged_nodes, unstaged
+from ...plugin_utils._operations.rollout import buildable_now, held_back, in_batch, staged_nodes, unstaged
 from ...plugin_utils._planning.instructions import changes_facts, instructions_for
 from ...plugin_utils._report.summary import summarize_plans, summarize_undone_rollbacks
 from ...plugin_utils._store.bundle import Bundle

@@ -6,9 +6,11 @@ import time
 from collections.abc import Mapping
 
 from ...plugin_utils._actions.proving import ProvingAction
+from ...plugin_utils._model.history import Inspection
 from ...plugin_utils._model.instructions import Instructions
 from ...plugin_utils._operations.prove.ranks.members import uses_slurm
 from ...plugin_utils._planning.final_probe import hardware_to_remember
+from ...plugin_utils._planning.remembered import to_remember
 
 
 class ActionModule(ProvingAction):
@@ -19,12 +21,19 @@ class ActionModule(ProvingAction):
             request = {**instructions["probes"], "waiting": self._waiting(instructions)}
             request["imports"] = self.imports(inspection)
             request["remember"] = hardware_to_remember(inspection, bool(self._task.check_mode))
+            request["applied"] = self._applied(instructions, inspection)
             if (tested := self.state.tested) and tested["proofs"]:
                 request["keep"] = {"prefix": instructions["context"]["prefix"], "proofs": tested["proofs"]}
             if self.this_run.operation == "prove" and uses_slurm(inspection):
                 request.update(peers=None, imports=None)  # outside an allocation, the GPUs are not ours to use
             self.state.probes = self.probe(request)
         return {}
+
+    def _applied(self, instructions: Instructions, inspection: Inspection) -> Mapping[str, object] | None:
+        if self.this_run.mode != "apply" or "rollout" in self.state.failures:
+            return None
+        applied = to_remember(inspection, set(instructions["accepted"]) - set(self.state.failures))
+        return applied and {"prefix": instructions["context"]["prefix"], "applied": applied}
 
     def _waiting(self, instructions: Instructions) -> Mapping[str, object] | None:
         if self.this_run.mode != "apply":

@@ -22,6 +22,7 @@ class _ReceiptExtras(TypedDict, total=False):
     undone: UndoneVersion
     previous: UndoneVersion
     inputs: dict[str, str]
+    torch: str  # that it was built for
 
 
 class ReceiptState(_ReceiptExtras):
@@ -48,7 +49,11 @@ class LocalSource(_SourceContent):
     owner: Owner | None
 
 
-class TargetObservation(TypedDict):
+class _Shared(TypedDict, total=False):
+    releases: dict[str, bool]  # the folders in a shared environment, and whether each is whole
+
+
+class TargetObservation(_Shared):
     """Of where the Python-level components go: the host, or a container."""
 
     facts: Facts
@@ -118,7 +123,15 @@ class Incidents(TypedDict):
     unread: list[str]
 
 
+class Applied(TypedDict):
+    """The settings that the node was set up with."""
+
+    values: dict[str, object]
+    given: dict[str, list[str]]  # by component: the names of those whose values are not kept
+
+
 class _Kept(TypedDict, total=False):
+    applied: Applied | None
     logbook: Incidents
     hardware: HardwareMemory
     proofs: dict[str, object]

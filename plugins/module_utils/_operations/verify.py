@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .._base import compile_once as _compile_once  # noqa: F401  # pylint: disable=unused-import
-from .._components.probes import PROBES
+from .._components.probes import NOTES, PROBES
 from .._facts.busy import read_busy
 from .._probes.peers import probe_peers
+from .._receipts.applied import remember_applied
 from .._receipts.deferred import note_waiting
 from .._receipts.hardware import remember_hardware
 from .._receipts.proofs import keep_proofs
@@ -28,7 +29,13 @@ def verify(
     keep: dict[str, Any] | None = None,
     remember: dict[str, Any] | None = None,
     imports: dict[str, Any] | None = None,
+    applied: dict[str, Any] | None = None,
+    notes: dict[str, dict[str, object]] | None = None,
 ) -> Probes:
+    for name, note in (notes or {}).items():
+        NOTES[name](timeout=timeout, **note)
+    if applied:
+        remember_applied(**applied)
     if remember:
         remember_hardware(**remember)
     if keep:

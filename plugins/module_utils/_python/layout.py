@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 FOLDER = "_gpufabric"
@@ -33,6 +34,11 @@ class LeadingLayout(Layout):
             f"import sys; site, release = {site_packages!a}, {str(self.release)!a}; "
             "release in sys.path or sys.path.insert(sys.path.index(site) if site in sys.path else 0, release)\n"
         )
+
+
+def node_name(hostname: str) -> str:
+    """Among the users of a shared environment."""
+    return re.sub(r"[^A-Za-z0-9-]", "_", hostname)
 
 
 def users_folder(site_packages: str) -> Path:

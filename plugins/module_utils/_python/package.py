@@ -9,7 +9,8 @@ import shutil
 from pathlib import Path
 
 from .._base.as_user import as_user, drop_foreign_bytecode
-from .._base.files import locked, read_text, write_atomically
+from .._base.files import locked, read_text
+from .._base.problem import Problem
 from .._base.release import damage, publish, switch
 from .._base.unpack import unpack
 from .._build.store import local_store
@@ -20,7 +21,8 @@ from .._uv.client import Uv
 from .dependencies import install_dependencies
 from .layout import Layout
 from .proof import Link, prove
-from .records import Environment, Package
+from .records import Environment, Package, Phase
+from .selection import select_for_all, select_for_this_node, selected_text
 
 
 def ensure_package(
@@ -30,24 +32,35 @@ def ensure_package(
     links: list[Link],
     writer: bool,
     busy_elsewhere: list[str],
+    phase: Phase = "all",
 ) -> ModuleResult:
-    if busy_elsewhere:
+    layout = Layout(environment["site_packages"], package["component"], package["release"], package["editable"])
+    if phase == "select":
+        return _select(context, layout, package["component"], environment["uid"])
+    if busy_elsewhere and phase == "all":
         raise deferral(f"switching {package['component']} in a shared environment", busy_elsewhere)
     # Every node needs these, also one that does not write the environment.
     installed = bool(package["os_packages"]) and ensure_packages(context, package["os_packages"])["changed"]
-    result = _ensure_release(context, package, environment, links, writer)
+    result = _ensure_release(context, layout, package, environment, links, writer, switches=phase == "all")
     return {**result, "changed": result["changed"] or installed}
 
 
 def _ensure_release(
-    context: Context, package: Package, environment: Environment, links: list[Link], writer: bool
+    context: Context,
+    layout: Layout,
+    package: Package,
+    environment: Environment,
+    links: list[Link],
+    writer: bool,
+    switches: bool,
 ) -> ModuleResult:
-    layout = Layout(environment["site_packages"], package["component"], package["release"], package["editable"])
     uid = environment["uid"]
     before, whole = as_user(uid, lambda: (read_text(layout.pth) or "", _is_whole(layout)))
     stage_anew = package["reinstall"] or not whole
-    changed = writer and (stage_anew or before != layout.pth_text or bool(package["replaces"]))
+    changed = writer and (stage_anew or (switches and before != layout.pth_text) or bool(package["replaces"]))
     result = ModuleResult(changed=changed, path=str(layout.release), diff={"before": before, "after": layout.pth_text})
+    if not switches:
+        result["diff"] = {"before": "", "after": f"{layout.release}\n"}
     if context.check_mode or not changed:
         return result
     needs_uv = package["replaces"] or package["requirements"] or package["dependencies"]
@@ -60,7 +73,10 @@ def _ensure_release(
                 _stage(layout, archive, package, environment, links, uv)
             context.require_idle(f"switching {package['component']}")
             drop_foreign_bytecode(layout.release.parent)
-            as_user(uid, lambda: _switch(layout, stage_anew))
+            if stage_anew:
+                as_user(uid, lambda: _publish(layout))
+            if switches:
+                as_user(uid, lambda: _switch(layout))
         finally:
             as_user(uid, lambda: shutil.rmtree(layout.stage, ignore_errors=True))
     if uv and package["replaces"]:
@@ -68,6 +84,18 @@ def _ensure_release(
         uninstall = ["pip", "uninstall", "--python", environment["executable"], "--break-system-packages"]
         uv.run(f"removing {', '.join(names)}", *uninstall, "--", *names)
     return result
+
+
+def _select(context: Context, layout: Layout, component: str, uid: int) -> ModuleResult:
+    before = as_user(uid, lambda: selected_text(layout.pth) or "")
+    changed = before != layout.pth_text
+    if changed and not context.check_mode:
+        if not as_user(uid, lambda: _is_whole(layout)):
+            summary = f"the node that was to stage {component} in the shared environment has not done so"
+            raise Problem("not_converged", summary, f"{layout.release} is missing", "Read that node's findings.")
+        context.require_idle(f"switching {component}")
+        as_user(uid, lambda: select_for_this_node(layout.pth, layout.pth_text))
+    return ModuleResult(changed=changed, path=str(layout.release), diff={"before": before, "after": layout.pth_text})
 
 
 def _is_whole(layout: Layout) -> bool:
@@ -95,13 +123,15 @@ def unpack_wheel(archive: Path, stage: Path, site: Path) -> None:
         shutil.copytree(folder, site, dirs_exist_ok=True)
 
 
-def _switch(layout: Layout, staged: bool) -> None:
-    if staged:
-        if layout.checkout:
-            _keep_checkout(layout.stage, layout.checkout)
-        publish(layout.stage / "site", layout.release)
+def _publish(layout: Layout) -> None:
+    if layout.checkout:
+        _keep_checkout(layout.stage, layout.checkout)
+    publish(layout.stage / "site", layout.release)
+
+
+def _switch(layout: Layout) -> None:
     switch(layout.release)
-    write_atomically(layout.pth, layout.pth_text)
+    select_for_all(layout.pth, layout.pth_text)
 
 
 def _keep_checkout(stage: Path, checkout: Path) -> None:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from .._fetch.records import WheelLocation
+
+# In a shared environment, nodes may switch one by one: a writer stages the release, and then each selects it.
+Phase = Literal["all", "stage", "select"]
 
 
 class Runnable(TypedDict):

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Iterable, Iterator
 
 from .._base.as_user import as_user
-from .._base.files import link_target, read_text, running_pid
+from .._base.files import link_target, running_pid
 from .._base.problem import Problem
 from .._base.release import FileDescription, damage, describe, difference
 from .._kernel import gdrdrv_node, modules
 from .._os_packages.database import PACKAGE_DB
+from .._python.selection import selected_text
 from .records import Conditions, StoredEvidence
 
 _USER_CHECK_TIMEOUT = 60
@@ -42,7 +43,7 @@ def _faults(evidence: StoredEvidence) -> Iterator[str]:
     yield from filter(None, (damage(Path(release)) for release in evidence.get("releases", [])))
     yield from (f"{path} is missing" for path in evidence.get("paths", []) if not Path(path).exists())
     for path, text in evidence.get("texts", {}).items():
-        if read_text(Path(path)) != text:
+        if selected_text(Path(path)) != text:
             yield f"{path} is missing or was changed"
     for name, description in evidence.get("files", {}).items():
         yield from filter(None, [difference(Path(name), description) if description else f"{name} is missing"])

@@ -94,4 +94,6 @@ def _state(path: Path, receipt: Receipt | None) -> ReceiptState:
         state["previous"] = {"digest": receipt["previous"]["digest"], "version": receipt["previous"]["version"]}
     if "inputs" in receipt:
         state["inputs"] = receipt["inputs"]
+    if torch := receipt.get("built_for", {}).get("torch"):
+        state["torch"] = torch
     return state

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .._build.store import local_store
 from .records import BuiltFor, Generation
+from .stored import stored_receipts
 
 MAY_BE_LINKED = ("nvshmem",)  # where built_for cannot be worked out
 _MAY_LINK = ("deepep", "pplx")
@@ -44,6 +45,13 @@ def built_for(prefix: str, component: str, receipt: Generation) -> BuiltFor | No
     if not platform and component in _MAY_LINK:
         return None
     return {"torch": (platform.get("python") or [None, None])[1], "nvshmem_path": platform.get("nvshmem")}
+
+
+def users_python(prefix: str) -> str | None:
+    """The gpufabric_python of the install. Of gpufabric's own environment, the evidence names torch too."""
+    receipt = stored_receipts(prefix).get("python_env")
+    paths = receipt["evidence"].get("paths", []) if receipt else []
+    return paths[0] if len(paths) == 1 else None
 
 
 def needs(component: str, linked: list[str]) -> list[str]:

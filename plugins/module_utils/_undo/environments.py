@@ -14,6 +14,7 @@ from .._build.store import local_store
 from .._facts.python_env import network_identity
 from .._python.layout import FOLDER, PREFIX_NOTE, Layout, users_folder
 from .._python.ledger import read_ledger
+from .._python.selection import CHOICES
 from .._receipts.history import generations, releases
 from .._receipts.released import artifact_of
 from .._receipts.stored import stored_receipts
@@ -60,7 +61,7 @@ def remove_wheel(outcome: Outcome, site: Path, component: str) -> None:
         else:
             outcome.kept[str(checkout)] = "it may have your edits"
     remove_releases(outcome, home)
-    outcome.discard(home / PREFIX_NOTE)
+    outcome.discard(home / PREFIX_NOTE, home / CHOICES)
     outcome.tidy(home, home.parent)
 
 

@@ -58,9 +58,9 @@ def sweep(outcome: Outcome, build_dir: str) -> None:
     outcome.discard(*(path for folder in (".", "uv", "artifacts") for path in prefix.glob(f"{folder}/.scratch-*+*")))
     remove_releases(outcome, prefix / "uv")
     bundled = [path for path in prefix.glob("bundle/*") if _ARTIFACT.match(path.name) or path.name in SCRATCH]
-    notes = ("deferred.json", "proofs.json", "hardware.json", "loaded.json", "logbook.json")
+    notes = ("deferred.json", "proofs.json", "hardware.json", "loaded.json", "logbook.json", "applied.json")
     outcome.discard(*bundled, *(prefix / name for name in (*notes, "artifacts/.lock", *SCRATCH)))
-    folders = [prefix / name for name in ("artifacts", "logs", "bundle", "libexec", "receipts")]
+    folders = [prefix / name for name in ("artifacts", "logs", "bundle", "bin", "libexec", "receipts")]
     outcome.tidy(*folders, *([Path(build_dir)] if Path(build_dir) == prefix / "build" else []))
     if "gpufabric" in prefix.name:  # an empty /opt stays
         outcome.tidy(prefix)

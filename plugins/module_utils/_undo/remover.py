@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from .._base.as_user import as_user
-from .._base.files import write_atomically
 from .._base.release import switch
 from .._python.layout import FOLDER
+from .._python.selection import select_for_this_node
 from .._receipts import history
 from .._receipts.evidence import why_broken
 from .._receipts.records import Generation, Kind
@@ -69,7 +69,7 @@ class Remover:
         def point_at_it() -> None:
             switch(history.releases(version)[0])
             for path, text in evidence.get("texts", {}).items():
-                write_atomically(Path(path), text)
+                select_for_this_node(Path(path), text)
 
         as_user(evidence.get("uid"), point_at_it)
 

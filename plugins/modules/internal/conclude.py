@@ -7,7 +7,8 @@ DOCUMENTATION = r"""
 module: conclude
 short_description: Fail the nodes whose status asks for it
 description:
-  - Runs on the controller, after the report. Fails each node whose status is in C(gpufabric_fail_on).
+  - Runs after the report. Fails each node whose status is in C(gpufabric_fail_on).
+  - Before that, it tells a node what it is to note of the fleet's verdict, if that has changed.
 author: The gpufabric maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpufabric.stack._attributes.read_only

@@ -7,7 +7,8 @@ DOCUMENTATION = r"""
 module: job_environment
 short_description: Write the environment and the memory limit that jobs get
 description:
-  - Writes C(env.sh) and a Slurm task prolog under the prefix, and drop-ins for login shells and for C(pam_limits).
+  - Writes C(env.sh), C(job.env), C(gpufabric-run) and a Slurm task prolog under the prefix.
+  - Adds drop-ins for login shells and for C(pam_limits).
 author: The gpufabric maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpufabric.stack._attributes
@@ -24,6 +25,9 @@ options:
   compat:
     description: The C(compat_dir) to add if CUDA starts only with it, and the C(toolkit_version).
     type: dict
+  programs:
+    description: The folder that C(gpufabric-run) puts first in E(PATH).
+    type: str
 """
 
 EXAMPLES = r"""
@@ -46,6 +50,7 @@ def main() -> None:
         "variables": {"type": "dict", "default": {}},
         "paths": {"type": "dict", "default": {}},
         "compat": {"type": "dict"},
+        "programs": {"type": "str"},
     }
     run_module(options, ensure_job_env)
 

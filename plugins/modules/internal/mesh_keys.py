@@ -21,6 +21,11 @@ options:
   rotation:
     description: Any text. The keys are made anew when it, or the user, changes.
     type: str
+  others:
+    description: Further users, who each have a key of their own.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -39,7 +44,12 @@ from ...module_utils._runtime.context import run_module
 
 
 def main() -> None:
-    run_module({"user": {"type": "str", "required": True}, "rotation": {"type": "str"}}, ensure_keys)
+    options = {
+        "user": {"type": "str", "required": True},
+        "rotation": {"type": "str"},
+        "others": {"type": "list", "elements": "str", "default": []},
+    }
+    run_module(options, ensure_keys)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ options:
     choices: [present, absent]
     default: present
   user:
-    description: The only user who may log in.
+    description: The first user who may log in.
     type: str
     required: true
   address:
@@ -37,6 +37,11 @@ options:
   replaces:
     description: The digest of the list that O(members) was worked out from. A node that has a third list is left alone.
     type: str
+  others:
+    description: Further users, who each have a key of their own.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -64,6 +69,7 @@ def main() -> None:
         "port": {"type": "int", "default": 22345},
         "members": {"type": "dict", "required": True},
         "replaces": {"type": "str"},
+        "others": {"type": "list", "elements": "str", "default": []},
     }
     run_module(options, ensure_mesh)
 

@@ -23,6 +23,12 @@ options:
     description: The C(executable), C(site_packages) and C(uid) of the environment, and the source of C(uv).
     type: dict
     required: true
+  phase:
+    description: Where the nodes of a shared environment switch one by one, V(stage) only puts the release beside the
+      others, and V(select) switches this node to it.
+    type: str
+    choices: [all, stage, select]
+    default: all
 """
 
 EXAMPLES = r"""
@@ -48,6 +54,7 @@ def main() -> None:
     options = {
         "package": {"type": "dict", "required": True},
         "environment": {"type": "dict", "required": True},
+        "phase": {"type": "str", "choices": ["all", "stage", "select"], "default": "all"},
         **SHARING_OPTIONS,
     }
     run_module(options, install_package)

@@ -209,7 +209,8 @@ class FleetAction(Action):
         if self.this_run.only and "gpufabric_report_dir" not in given:
             return report, None
         try:
-            return report, str(save_report(report, folder, given.get("gpufabric_compare_with")).absolute())
+            path = save_report(report, folder, given.get("gpufabric_compare_with"), bool(self._task.check_mode))
+            return report, str(path.absolute())
         except OSError as error:
             raise AnsibleActionFail(f"{folder} cannot be written: {error}. Set gpufabric_report_dir.") from error
         except SettingError as error:

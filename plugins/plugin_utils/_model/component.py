@@ -35,6 +35,14 @@ class Judgement:
     for_report: EntryParts = field(default_factory=EntryParts)
 
 
+@dataclass
+class Verdicts:
+    """The run's nodes, by whether a job should be given them."""
+
+    healthy: set[str]
+    unhealthy: set[str]
+
+
 class Component:
     """No method changes its arguments. `applies` and `plan` raise a Refusal where they cannot give a step."""
 
@@ -46,6 +54,9 @@ class Component:
     compiles = False
     fleet_wide = False  # one thing for all nodes, which no batch or slice can have alone
     joins_environment = False  # registers the node as a user of a shared environment, until it is uninstalled
+    switches_alone = False  # in a shared environment, each node can have a release of its own
+    remembered: tuple[str, ...] = ()  # settings whose values the node keeps; none may name a thing on the controller
+    names_sources = False  # its settings say what is installed, so a run that lacks them goes by its receipt
     loads: tuple[str, ...] = ()  # components that jobs need beside it, though the plan does not
     observes: object = None  # the record that its observer on the node gives
     probes: object = None  # the record that its probe gives
@@ -103,6 +114,10 @@ class Component:
     def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
         """For that many ranks on a node with GPUs, whoever installed it. Raises NotUsable."""
         return []
+
+    def note(self, target: Target, verdicts: Verdicts) -> Mapping[str, object] | None:
+        """What the node is to write down once the fleet is judged. None if it knows that already."""
+        return None
 
     def known_nodes(self, targets: Sequence[Target]) -> int:
         """How large the fleet is, if these nodes remember that through it."""

@@ -14,8 +14,12 @@ from .node import Builder
 from .proof import Tested
 
 
+class _Recalled(TypedDict, total=False):
+    held_to_receipts: list[str]
+
+
 @final
-class Inspection(TypedDict):
+class Inspection(_Recalled):
     """All that the planner knows of a node."""
 
     settings: Settings

@@ -25,6 +25,8 @@ class StepInstruction(TypedDict):
     ledger: Interpreter | None  # the environment whose new packages are to be noted
     shared: str | None  # the identity of an environment that other nodes use too
     writer: bool
+    staged: bool
+    alone: bool
     prepares: bool
     changes_facts: bool
     deliveries: list[Delivery]
@@ -50,6 +52,7 @@ class Instructions(ContextSettings):
     steps: dict[str, StepInstruction]
     deferred: dict[str, FindingRecord]
     planned: list[str]
+    accepted: list[str]  # those of them that will be as the settings ask, unless a role fails
     supplies: dict[str, list[SupplyTask]]
     rollbacks_undone: list[str]
     pruning: dict[str, PruneRequest]
@@ -62,6 +65,7 @@ def no_instructions() -> Instructions:
         steps={},
         deferred={},
         planned=[],
+        accepted=[],
         supplies={},
         rollbacks_undone=[],
         pruning={},

@@ -10,6 +10,7 @@ from typing import Literal, TypeVar, cast
 
 from ...module_utils._facts.records import Facts, OperatingSystem, Python, Toolkit
 from ...module_utils._observation.records import Observation, ReceiptState
+from ...module_utils._python.layout import node_name
 from .._config.pins import common_pins
 from .._config.settings import Settings, defaults_of, words
 from .refusals import NotUsable
@@ -31,7 +32,9 @@ class Sharing:
 
     identity: str
     archs: set[str]
-    obstacles: list[str]  # why it may not change now
+    obstacles: list[str]  # why it may not change for all at once now
+    others_at_work: bool  # some of its users are busy or not in this run, whatever is allowed
+    users: int
     receipts: list[dict[str, ReceiptState]]  # of each of its users in this run
 
 
@@ -47,6 +50,7 @@ class Node:
     wanted: set[str] = field(default_factory=set)  # by the settings
     selected: list[str] = field(default_factory=list)  # those and their needs, in order
     named: set[str] = field(default_factory=set)  # asked for by name, directly or as a need
+    held_to_receipts: set[str] = field(default_factory=set)  # components whose settings this run was not given
     fleet_holds: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by component: nodes for each digest
 
     @property
@@ -69,7 +73,7 @@ class Node:
     @property
     def registered_name(self) -> str:
         """Its name among the users of a shared environment."""
-        return re.sub(r"[^A-Za-z0-9-]", "_", self.facts["os"]["hostname"] or "")
+        return node_name(self.facts["os"]["hostname"] or "")
 
 
 @dataclass(eq=False)

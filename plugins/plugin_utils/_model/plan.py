@@ -26,6 +26,8 @@ class Decision:
     conflict: Finding | None = None  # when it is left out for one
     undoes_rollback: bool = False  # the node was rolled back from this very version
     writer: bool = True  # false where another node writes the shared environment
+    staged: bool = False  # the shared environment has the release already
+    alone: bool = False  # the node switches without the others that share the environment
 
 
 @dataclass

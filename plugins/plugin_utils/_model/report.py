@@ -83,6 +83,8 @@ class LoadedEntry(TypedDict):
 
 
 class _HostExtras(TypedDict, total=False):
+    time: str  # this and the next are in fleet.json, and tell of the last run that had the node
+    mode: str
     loaded: LoadedEntry
     proven: list[Proven]
     archs: list[str] | None

@@ -61,6 +61,7 @@ class Step:
     # When and how it may run.
     safe_while_busy: bool = False
     in_environment: bool = False  # it writes the Python environment, which other nodes may share
+    release: str | None = None  # its folder there, if all that it does is to add that and switch to it
     adds_packages: bool = False  # straight into the environment, so they are noted for an uninstall
     prepares: bool = False  # the role's prepare.yml must run before the fleet is planned again
     changes_facts: bool = False  # the fleet is planned again after it

@@ -219,7 +219,7 @@ def _share(
     previews: Mapping[str, Result],
     turns: dict[str, Turn],
 ) -> None:
-    writers = [name for name in group if previews[name].writes_environment]
+    writers = [name for name in group if previews[name].writes_environment and not _goes_alone(requests[name])]
     registered = {user for name in group for user in previews[name].shared[identity][1]}
     absent = sorted(registered - {requests[name]["node_name"] for name in group})[:MOST_OBSTACLES]
     unready = [name for name in group if previews[name].busy or previews[name].is_held_back][:MOST_OBSTACLES]
@@ -233,6 +233,13 @@ def _share(
         turn["obstacles"] += (f"{other} shares the environment and is busy or refused" for other in unready)
         if not request["context"]["allow_busy"]:
             turn["obstacles"] += (f"{other} shares the environment and is not in this run" for other in absent)
+
+
+def _goes_alone(request: UndoRequest) -> bool:
+    """In a rollback of releases, each node selects its own."""
+    named = (COMPONENTS[name] for name in request["components"])
+    alone = all(one.switches_alone for one in named if one.scope is Scope.ENVIRONMENT and one.install != "prefix")
+    return request["operation"] == "rollback" and alone and not request["context"].get("container")
 
 
 def conclusion(name: str, inspection: Inspection | Failure, progress: Progress | None) -> NodePlan:

@@ -17,6 +17,7 @@ from .._store.resolver import Resolver
 from .bundle_use import bundled_record
 from .changed_inputs import described_inputs, what_changed
 from .earlier_defaults import choose_step
+from .shared_env import can_switch_alone, is_staged, refuse_rollout
 
 
 def decide(component: Component, target: Target, plan: NodePlan, resolver: Resolver) -> Decision:
@@ -26,7 +27,8 @@ def decide(component: Component, target: Target, plan: NodePlan, resolver: Resol
         _require(component, needs, target, plan)
         step = choose_step(component, target, resolver)
         wanted = component.digest(step)
-        if step.artifact and not _is_built(wanted, component.name, target, step.artifact, resolver):
+        staged = is_staged(component, target, step)
+        if step.artifact and not staged and not _is_built(wanted, component.name, target, step.artifact, resolver):
             require_plain_paths(target, step.artifact)
             require_compiler(target, step.artifact)
     except Provided as provided:
@@ -34,12 +36,22 @@ def decide(component: Component, target: Target, plan: NodePlan, resolver: Resol
     except (NotUsable, Conflict, Problem) as error:
         return turn_down(component.name, target, error, plan)
     plan.findings += step.findings
-    decision = Decision(target, "current", "", step, wanted, needs + step.needs)
+    decision = Decision(target, "current", "", step, wanted, needs + step.needs, staged=staged)
     _compare(decision, step, target.receipts.get(component.name))
+    if can_switch_alone(component, target, step):
+        decision.alone = bool(target.sharing and target.sharing.others_at_work)
+    elif decision.state == "pending" and step.in_environment and not step.safe_while_busy and not decision.forced:
+        try:
+            refuse_rollout(component.name, target)
+        except Problem as problem:
+            return turn_down(component.name, target, problem, plan)
     if decision.state == "pending" and target.node.applying and (obstacles := _obstacles(decision, step, plan)):
         # With force alone nothing is known to be amiss, so nothing waits.
         decision.state = "current" if decision.forced else "deferred"
         decision.deferral = deferral(component.name, obstacles).finding
+        if not target.node.busy and target.sharing and set(obstacles) & set(target.sharing.obstacles):
+            summary = f"the node is idle, and {component.name} waits for the others that share its environment"
+            decision.deferral = decision.deferral._replace(summary=summary)
     return decision
 
 
@@ -110,6 +122,6 @@ def _obstacles(decision: Decision, step: Step, plan: NodePlan) -> list[str]:
     obstacles = [f"it needs {need}" for need in decision.needs if plan.decisions[need].state == "deferred"]
     if not step.safe_while_busy and target.node.busy:
         obstacles = list(target.facts["busy"]["reasons"]) or ["it may be busy"]
-    elif not step.safe_while_busy and step.in_environment and target.sharing:
+    elif not step.safe_while_busy and step.in_environment and target.sharing and not decision.alone:
         obstacles += target.sharing.obstacles
     return obstacles

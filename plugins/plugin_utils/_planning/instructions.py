@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 
+from ...module_utils._base.finding import has_error
 from ...module_utils._base.secrets import MASK
 from ...module_utils._build.store import local_store
 from ...module_utils._facts.records import Facts
@@ -37,6 +38,7 @@ def instructions_for(plan: NodePlan, resolver: Resolver) -> Instructions:
         "steps": {name: _step(name, node.steps[name], plan.decisions[name], resolver) for name in plan.runnable},
         "deferred": {name: finding.record() for name, finding in waiting.items() if finding},
         "planned": list(plan.decisions),
+        "accepted": [] if has_error(plan.findings) else [*plan.with_state("current"), *plan.runnable],
         "supplies": supplies,
         "rollbacks_undone": [name for name in plan.runnable if plan.decisions[name].undoes_rollback],
         "pruning": _pruning(plan, node),
@@ -72,11 +74,13 @@ def _step(name: str, step: Step, decision: Decision, resolver: Resolver) -> Step
             "inputs": described_inputs(step),
         },
         "ledger": interpreter_of(target.require_python()) if step.adds_packages and decision.writer else None,
-        "shared": target.sharing.identity if target.sharing and step.in_environment else None,
+        "shared": target.sharing.identity if target.sharing and step.in_environment and not decision.alone else None,
         "writer": decision.writer,
+        "staged": decision.staged,
+        "alone": decision.alone,
         "prepares": step.prepares,
         "changes_facts": step.changes_facts,
-        "deliveries": step_deliveries(target, step, decision.writer, resolver),
+        "deliveries": step_deliveries(target, step, decision.writer and not decision.staged, resolver),
         "artifact_task": artifact_task(target, artifact, resolver) if artifact else None,
     }
 

@@ -20,6 +20,7 @@ from .bundle_making import keep_prerequisites, make_gatherer
 from .bundle_use import require_items
 from .decisions import decide, turn_down
 from .preflight import preflight
+from .remembered import as_applied
 from .selection import select
 from .shared_env import elect_writers, share_environments
 from .suppliers import assign_suppliers
@@ -98,7 +99,8 @@ def _admit(
 def _plan_node(plan: NodePlan, node: Node, resolver: Resolver) -> None:
     for name in node.selected:
         component = COMPONENTS[name]
-        decision = plan.decisions[name] = decide(component, node.targets[component.scope], plan, resolver)
+        target = node.targets[component.scope]
+        decision = plan.decisions[name] = as_applied(component, target) or decide(component, target, plan, resolver)
         if step := decision.step:
             decision.target.steps[name] = node.environment.steps[name] = step
             decision.target.future_python = step.future_python or decision.target.future_python

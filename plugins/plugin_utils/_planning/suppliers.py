@@ -33,7 +33,8 @@ def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
             builders.append(plan.node)
         for component in plan.runnable:
             decision, artifact = plan.decisions[component], plan.node.steps[component].artifact
-            if artifact and decision.writer and not bundled_record(decision.target, artifact, resolver):
+            needs_it = decision.writer and not decision.staged
+            if artifact and needs_it and not bundled_record(decision.target, artifact, resolver):
                 wanted.setdefault(artifact.name, (component, artifact))
                 consumers[artifact.name].append(plan.node)
     load: Counter[str] = Counter()

@@ -19,6 +19,7 @@ def node_of(name: str, inspection: Inspection, resolver: Resolver, applying: boo
     settings, on_host = inspection["settings"], inspection["observation"]
     node = Node(name, resolver, applying, inspection["builder"], artifacts=on_host["artifacts"])
     node.busy = on_host["facts"]["busy"]["state"] is not False and not settings["gpufabric_allow_busy"]
+    node.held_to_receipts = set(inspection.get("held_to_receipts", ()))
     host = environment = Target(node, settings, on_host)
     if inside := container_of(on_host):
         python = inside["facts"]["python"]

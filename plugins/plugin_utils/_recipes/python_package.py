@@ -128,6 +128,7 @@ def package_step(target: Target, version: str, source: Source, built: Artifact, 
         unproven=f"{proof['modules'][0]}'s kernels: its libraries were loaded, and none was run",
         drift=f"{foreign[0]} is installed over it" if foreign else "",
         in_environment=True,
+        release=None if foreign or package["reinstall"] else str(layout.release),
         built_for={name: version for name, version in linked.items() if version},
     )
 

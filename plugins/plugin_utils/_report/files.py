@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -16,10 +17,13 @@ from .._model.report import SCHEMA, Report
 from .._model.validation import Malformed
 from .build import timestamp
 from .compare import compare
+from .fleet import baseline, is_whole, updated
+from .history import add_to_history
 from .outputs.registry import FILE_NAMES, RENDERERS
 from .stored import checked
 
 LARGEST_REPORT = 2 << 30
+FLEET, METRICS = "fleet.json", "prometheus"
 _UNFINISHED = ("early", "refused")
 
 
@@ -59,28 +63,56 @@ def intact(data: object, path: Path | None) -> Report:
         raise SettingError(f"{path or 'the report'} is damaged: {fault}. {remedy}") from None
 
 
-def save_report(report: Report, folder: Path, baseline: str | None) -> Path:
+def save_report(report: Report, folder: Path, compare_with: str | None, dry_run: bool = False) -> Path:
     """Write every output. The early ones too, so that a killed run leaves no good news behind in any format."""
     path, previous = folder / "report.json", folder / "previous.json"
     folder.mkdir(parents=True, exist_ok=True)
     early = report["mode"] in _UNFINISHED
-    named = Path(baseline).expanduser() if baseline else None
+    named = Path(compare_with).expanduser() if compare_with else None
     # By now this folder's last report has moved to previous.json.
     try:
         earlier = load_report(named) if named and named.resolve() != path.resolve() else None
     except SettingError:
         retire_report(folder)
         raise
-    with contextlib.suppress(SettingError):  # there need be none
-        if early and read_report(path).get("mode") not in _UNFINISHED:
-            path.replace(previous)
-        elif not early:
-            earlier = earlier or load_report(previous)
-    report["changes"] = compare(earlier, report) if earlier and not early else None
-    write_atomically(path, _as_json(report))
-    for name, render in RENDERERS.items():
-        write_atomically(folder / FILE_NAMES[name], render(report))
+    with _alone_in(folder):
+        fleet = None if early and (dry_run or is_whole(report) or not report["hosts"]) else _load_fleet(folder)
+        with contextlib.suppress(SettingError):  # there need be none
+            if early and read_report(path).get("mode") not in _UNFINISHED:
+                path.replace(previous)
+            elif not early and not fleet:
+                earlier = earlier or load_report(previous)
+        last_seen = baseline(fleet, report) if fleet and not early else None
+        news = compare(last_seen, report) if last_seen else None
+        report["changes"] = compare(earlier, report) if earlier and not early else news
+        write_atomically(path, _as_json(report))
+        fleet = updated(fleet, report)
+        # The run's own figures, with every node's.
+        metrics: Report = {**report, "hosts": fleet["hosts"], "counts": fleet["counts"], "drift": fleet["drift"]}
+        for name, render in RENDERERS.items():
+            if name != METRICS or not dry_run:
+                write_atomically(folder / FILE_NAMES[name], render(metrics if name == METRICS else report))
+        if not early and not dry_run:
+            write_atomically(folder / FLEET, _as_json(fleet))
+            write_atomically((folder / FLEET).with_suffix(".html"), RENDERERS["html"](fleet))
+            add_to_history(folder, report, news, fleet["hosts"])
     return path
+
+
+def _load_fleet(folder: Path) -> Report | None:
+    try:
+        return load_report(folder / FLEET) if (folder / FLEET).exists() else None
+    except SettingError:
+        (folder / FLEET).replace(folder / f"{FLEET}.damaged")
+        return None
+
+
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Runs on different nodes may end at once, and each must find the other's nodes in the fleet."""
+    with (folder / ".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def retire_report(folder: Path) -> None:

@@ -14,5 +14,6 @@
     msg: "{{ _gpufabric_report.summary }}"
 
 - name: Conclude
-  when: not _gpufabric_report.ok
+  when: not _gpufabric_report.ok or _gpufabric_report.news
+  become: "{{ _gpufabric_become | default(true) }}"
   gpufabric.stack.internal.conclude:

@@ -6,3 +6,4 @@
     variables: "{{ _gpufabric_step.variables }}"
     paths: "{{ _gpufabric_step.paths }}"
     compat: "{{ _gpufabric_step.compat or omit }}"
+    programs: "{{ _gpufabric_step.programs or omit }}"

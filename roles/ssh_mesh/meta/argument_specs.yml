@@ -3,13 +3,18 @@ argument_specs:
   main:
     short_description: An SSH mesh for mpirun, with its own sshd
     description:
-      - Lets one user reach every node from every other with plain `ssh`, and writes `mesh/hostfile` under the prefix.
+      - Lets users reach every node from every other with plain `ssh`, and writes `mesh/hostfile` under the prefix.
         Under `auto` it is left out on a node that slurmd or kubelet manages, unless one of its settings is given.
         See [run jobs](../../docs/run-jobs.md).
     options:
       ssh_mesh_user:
-        description: The user. Unset, the one that Ansible logs in as.
+        description: The first user. Unset, the one that Ansible logs in as.
         type: str
+      ssh_mesh_users:
+        description: More users, up to 100. Each gets keys of their own.
+        type: list
+        elements: str
+        default: []
       ssh_mesh_port:
         description: The port of the mesh's sshd.
         type: int

@@ -5,6 +5,7 @@
     context: "{{ _gpufabric_step.context }}"
     state: "{{ _gpufabric_step.state }}"
     user: "{{ _gpufabric_step.user }}"
+    others: "{{ _gpufabric_step.others | default([]) }}"
     address: "{{ _gpufabric_step.address }}"
     port: "{{ _gpufabric_step.port }}"
     replaces: "{{ _gpufabric_step.replaces }}"

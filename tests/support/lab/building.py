@@ -13,6 +13,15 @@ def settings(lab, component="deepep", project=None, **more):
     return {**common, **source, **more}
 
 
+def make_shared_environment(node):
+    """Alice's, on the network file system /mnt/nfs. It borrows the node's torch, which is too large to copy."""
+    node.run("chown", "alice:", "/mnt/nfs")
+    node.run(PYTHON, "-m", "venv", "--without-pip", "/mnt/nfs/env", user="alice")
+    node.write("/mnt/nfs/env/lib/python3.11/site-packages/torch.pth", SITE, user="alice")
+    torchrun = node.read("/opt/env/bin/torchrun").replace("/opt/env/", "/mnt/nfs/env/")
+    node.write("/mnt/nfs/env/bin/torchrun", torchrun, mode=0o755, user="alice")
+
+
 def builds(lab):
     """Everything that was compiled in the lab, by node."""
     return {name: node.builds() for name, node in lab.nodes.items() if node.builds()}

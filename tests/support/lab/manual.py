@@ -6,13 +6,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from support.lab.building import make_shared_environment
 from support.lab.checkout import copy_checkout
 from support.lab.images import SUDO_PASSWORD
 from support.lab.lab import Lab
 from support.lab.machines import BUSY_PAIR, H100_PAIR
-from support.manual import FIRST_SCREEN, GAP, GUIDES, ROOT, blocks, with_outputs
+from support.manual import DAY, FIRST_SCREEN, GAP, GUIDES, ROOT, blocks, with_outputs
 
-NODES = {FIRST_SCREEN: ("gpu01", "gpu02"), GUIDES: ("gpu01", "gpu02", "gpu03")}
+NODES = {FIRST_SCREEN: ("gpu01", "gpu02"), GUIDES: ("gpu01", "gpu02", "gpu03"), DAY: ("gpu01", "gpu02", "gpu03")}
 FAULTY = replace(
     H100_PAIR,
     gpus=(H100_PAIR.gpus[0], replace(H100_PAIR.gpus[1], pcie_width=8)),
@@ -26,7 +27,20 @@ def _forget_the_throttle(lab):
         node.run("rm", "/opt/gpufabric/proofs.json")
 
 
+def _add(lab, names, sharing):
+    shared = {"/mnt/nfs": lab.shared_folder("nfs", network=True)} if sharing else None
+    for node in [lab.add(name, torch=True, shared=shared) for name in names]:
+        node.run("sh", "-c", "apt-get update && apt-get install --yes --no-install-recommends openmpi-bin")
+
+
+def _busy_and_one_more(lab):
+    lab.nodes["gpu02"].set_machine(BUSY_PAIR)
+    _add(lab, ["gpu04"], sharing=True)
+
+
 EVENTS = {
+    "a job starts on gpu02, and gpu04 arrives": _busy_and_one_more,
+    "a rail of gpu03 goes down": lambda lab: lab.nodes["gpu03"].set_machine(replace(H100_PAIR, ports=FAULTY.ports)),
     "gpu02 loses a link and half of a GPU's PCIe lanes": lambda lab: lab.nodes["gpu02"].set_machine(FAULTY),
     "a job starts on gpu02": lambda lab: lab.nodes["gpu02"].set_machine(BUSY_PAIR),
     "gpu02 is healthy and idle again": lambda lab: lab.nodes["gpu02"].set_machine(H100_PAIR),
@@ -40,10 +54,11 @@ ENTRY_POINT = f"#!{sys.executable}\nimport sys\nfrom gpufabric._cli import main\
 class Reader:
     """A clone on the lab's controller. The lab adds only its login and its download sources."""
 
-    def __init__(self, lab, names):
+    def __init__(self, lab, pages):
         self.lab, self.clone, self._programs = lab, copy_checkout(lab.folder / "clone"), lab.folder / "bin"
-        for node in [lab.add(name, torch=True) for name in names]:
-            node.run("sh", "-c", "apt-get update && apt-get install --yes --no-install-recommends openmpi-bin")
+        _add(lab, NODES[pages], sharing=pages == DAY)
+        if pages == DAY:
+            make_shared_environment(lab.nodes["gpu01"])
         self._write("group_vars/all.yml", json.dumps({"ansible_become_password": SUDO_PASSWORD, **_sources(lab)}))
         self._write(self._programs / "gpufabric", ENTRY_POINT).chmod(0o755)
 
@@ -61,8 +76,11 @@ class Reader:
 
     def _run(self, command):
         if command.node:
-            node = self.lab.nodes[command.node]
-            done = node.run("bash", "-lo", "pipefail", "-c", f"exec 2>&1; {command.line}", user="ops", check=False)
+            user, _at, name = command.node.rpartition("@")
+            node = self.lab.nodes[name]
+            done = node.run(
+                "bash", "-lo", "pipefail", "-c", f"exec 2>&1; {command.line}", user=user or "ops", check=False
+            )
             return done.returncode, done.stdout
         line = re.sub(r" -K\b", f" --become-password-file {self.lab.folder}/sudo_password", command.line)
         env = {
@@ -109,8 +127,8 @@ def capture(reader, page):
 
 
 if __name__ == "__main__":
-    for pages, nodes in NODES.items():
+    for pages in (pages for pages in NODES if not sys.argv[1:] or set(pages) & set(sys.argv[1:])):
         with Lab() as started:
-            follower = Reader(started, nodes)
+            follower = Reader(started, pages)
             for each in pages:
                 capture(follower, each)

@@ -10,6 +10,7 @@ from ..._probes.peers import probe_peers
 from ..._runtime.changes import HEADER, Changes
 from ..._runtime.context import Context
 from ..._runtime.records import ModuleResult
+from .launchers import plain_text, run_script
 from .places import LIMITS, PROFILE, written
 
 VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -25,17 +26,23 @@ _RIVALS = {"NVSHMEM_HCA_LIST": "NVSHMEM_HCA_PE_MAPPING"}
 
 
 def ensure_job_env(
-    context: Context, variables: dict[str, str | None], paths: dict[str, list[str]], compat: dict[str, str] | None
+    context: Context,
+    variables: dict[str, str | None],
+    paths: dict[str, list[str]],
+    compat: dict[str, str] | None,
+    programs: str | None = None,
 ) -> ModuleResult:
     changes = Changes(context)
     if not context.check_mode:
         trusted_folder(context.prefix)
     if compat and _probe_needs(compat):
         paths = {**paths, "LD_LIBRARY_PATH": [compat["compat_dir"], *paths.get("LD_LIBRARY_PATH", [])]}
-    environment, prolog = written(context.prefix)[:2]
+    environment, prolog, runner, plain = written(context.prefix)[:4]
     source = shlex.quote(str(environment))
     changes.write(environment, environment_text(variables, paths))
     changes.write(prolog, prolog_text(source, [*variables, *paths]), 0o755)
+    changes.write(runner, run_script(source, programs), 0o755)
+    changes.write(plain, plain_text(variables))
     changes.write(PROFILE, f"{HEADER}[ ! -r {source} ] || . {source}\n")
     changes.write(LIMITS, f"{HEADER}* - memlock unlimited\nroot - memlock unlimited\n")  # * leaves root out
     return changes.result()

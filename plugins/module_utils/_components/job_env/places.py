@@ -11,4 +11,5 @@ PROFILE = Path("/etc/profile.d/gpufabric.sh")
 
 @lru_cache(maxsize=None)
 def written(prefix: str) -> tuple[Path, ...]:
-    return Path(prefix, "env.sh"), Path(prefix, "libexec/slurm-task-prolog"), PROFILE, LIMITS
+    own = ("env.sh", "libexec/slurm-task-prolog", "bin/gpufabric-run", "job.env")
+    return (*(Path(prefix, name) for name in own), PROFILE, LIMITS)

@@ -11,6 +11,7 @@ from ..._base.files import read_text
 from ..._python.layout import FOLDER, users_folder
 from ..._python.ledger import FILE as LEDGER_FILE
 from ..._python.ledger import distributions, read_ledger
+from ..._python.selection import CHOICES
 from ..._undo.outcome import Outcome
 from ..._undo.removal import Removal
 from ..._undo.remover import Remover
@@ -36,7 +37,7 @@ class PythonEnvRemover(Remover):
 
 def _unregister(outcome: Outcome, site: Path, node_name: str) -> None:
     folder = users_folder(str(site))
-    outcome.discard(folder / node_name)
+    outcome.discard(folder / node_name, *site.glob(f"{FOLDER}/*/{CHOICES}/{node_name}"))
     outcome.tidy(folder, folder.parent)
 
 

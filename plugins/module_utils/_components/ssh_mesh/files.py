@@ -6,6 +6,7 @@ import ipaddress
 import shlex
 from collections import Counter
 from pathlib import Path
+from typing import Sequence
 
 from ..._base.sysroot import natural_order
 from ..._runtime.changes import HEADER
@@ -15,6 +16,7 @@ UNIT = "gpufabric-mesh.service"
 PID_FILE = "/run/gpufabric-mesh.pid"
 CLIENT_CONFIG = Path("/etc/ssh/ssh_config.d/gpufabric-mesh.conf")
 SSHD = "/usr/sbin/sshd"  # under this name it follows /etc/pam.d/sshd
+OTHERS = "of-"  # before a further user's name, in the names of that user's files
 RUN_FOLDER = "/run/sshd"  # sshd refuses every login without it
 # systemd deletes the folder when the system's ssh.service stops, unless it is a mount point. A drop-in for that
 # service would take a reload of systemd.
@@ -29,24 +31,32 @@ class MeshFolder:
         self.roster, self.sshd_config = self.path / "members.json", self.path / "sshd_config"
         self.authorized_keys, self.known_hosts = self.path / "authorized_keys", self.path / "known_hosts"
         self.session, self.hostfile = self.path / "session", self.path / "hostfile"
+        self.healthy = self.path / "hostfile.healthy"
         self.environment = Path(prefix, "env.sh")
 
-    def written(self) -> list[Path]:
+    def authorized_keys_of(self, user: str) -> Path:
+        return self.path / f"authorized_keys.{user}"
+
+    def written(self, others: Sequence[str] = ()) -> list[Path]:
         own = [self.roster, self.sshd_config, self.authorized_keys, self.known_hosts, self.session, self.hostfile]
-        return [*own, CLIENT_CONFIG]
+        return [*own, *map(self.authorized_keys_of, others), CLIENT_CONFIG]
 
 
-def sshd_config(folder: MeshFolder, user: str, address: str, port: int) -> str:
+def sshd_config(folder: MeshFolder, user: str, address: str, port: int, others: Sequence[str] = ()) -> str:
+    """Each user has a file of keys, so that no one's key opens another's account."""
+    theirs = "".join(
+        f'Match User {name}\n  AuthorizedKeysFile "{folder.authorized_keys_of(name)}"\n' for name in others
+    )
     return f"""{HEADER}Port {port}
 ListenAddress {address}
 HostKey "{folder.keys}/host"
 PidFile {PID_FILE}
 AuthorizedKeysFile "{folder.authorized_keys}"
-AllowUsers {user}
+AllowUsers {" ".join([user, *others])}
 AuthenticationMethods publickey
 PasswordAuthentication no
 KbdInteractiveAuthentication no
-PermitRootLogin {"prohibit-password" if user == "root" else "no"}
+PermitRootLogin {"prohibit-password" if "root" in (user, *others) else "no"}
 UsePAM yes
 PrintMotd no
 AcceptEnv LANG LC_*
@@ -55,7 +65,7 @@ MaxAuthTries 20
 MaxStartups 256
 Subsystem sftp /usr/lib/openssh/sftp-server
 ForceCommand {shlex.quote(str(folder.session))}
-"""
+{theirs}"""
 
 
 def session_script(folder: MeshFolder) -> str:
@@ -92,8 +102,13 @@ WantedBy=multi-user.target
 """
 
 
-def authorized_keys(roster: Roster) -> str:
-    return "".join(f'from="{entry["address"]}" {entry["user_key"]} {name}\n' for name, entry in _ordered(roster))
+def authorized_keys(roster: Roster, other: str | None = None) -> str:
+    """For the first user, or for another."""
+    lines = []
+    for name, entry in _ordered(roster):
+        if key := entry.get("user_keys", {}).get(other) if other else entry["user_key"]:
+            lines.append(f'from="{entry["address"]}" {key} {name}\n')
+    return "".join(lines)
 
 
 def known_hosts(roster: Roster) -> str:
@@ -105,20 +120,25 @@ def hostfile(roster: Roster) -> str:
     return "".join(f"{name} slots={entry['slots']}\n" for name, entry in _ordered(roster))
 
 
-def client_config(folder: MeshFolder, roster: Roster, user: str, address: str) -> str:
-    """Only that user's logins as that user go over the mesh. Their own ~/.ssh/config is read first, and wins."""
+def client_config(folder: MeshFolder, roster: Roster, user: str, address: str, others: Sequence[str] = ()) -> str:
+    """Only a user's logins as that user go over the mesh. Their own ~/.ssh/config is read first, and wins."""
+    keys = {user: "user", **{name: f"{OTHERS}{name}.key" for name in others}}
+    return HEADER + "".join(_client_blocks(folder, roster, name, address, key) for name, key in keys.items())
+
+
+def _client_blocks(folder: MeshFolder, roster: Roster, user: str, address: str, key: str) -> str:
     members = _ordered(roster)
     # Open MPI drops the domain from a name.
     others = {name: {entry["address"], _short(name)} - {name} for name, entry in members}
     claims = Counter(alias.lower() for name, entry in members for alias in (name, *others[name]))
-    blocks = [HEADER]
+    blocks = []
     for name, entry in members:
         aliases = [name, *sorted(alias for alias in others[name] if claims[alias.lower()] == 1)]
         blocks.append(f"""Match localuser {user} user {user} originalhost {",".join(aliases)}
   HostName {entry["address"]}
   Port {entry["port"]}
   BindAddress {address}
-  IdentityFile "{folder.keys}/user"
+  IdentityFile "{folder.keys}/{key}"
   IdentityFile ~/.ssh/id_ed25519
   IdentityFile ~/.ssh/id_ecdsa
   IdentityFile ~/.ssh/id_rsa

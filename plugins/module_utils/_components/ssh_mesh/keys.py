@@ -1,4 +1,4 @@
-"""The node's own two keys. New ones wait beside the old until the other nodes are told of them."""
+"""The node's own keys. New ones wait beside the old until the other nodes are told of them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from ..._base.files import read_json, read_text
-from .files import MeshFolder
+from .files import OTHERS, MeshFolder
 
 KEY_FILES = ("host", "host.pub", "user", "user.pub", "made_for.json")
 _PRIVATE_KEY = re.compile(
@@ -23,7 +23,11 @@ class MadeFor(TypedDict):
     rotation: str | None
 
 
-class PublicKeys(TypedDict):
+class _Team(TypedDict, total=False):
+    user_keys: dict[str, str]  # of the users besides the first, as far as theirs are whole
+
+
+class PublicKeys(_Team):
     host_key: str
     user_key: str
     made_for: MadeFor | None
@@ -47,7 +51,15 @@ def _read(folder: Path) -> PublicKeys | None:
         return None
     noted = read_json(folder / "made_for.json") or {}
     made_for = MadeFor(user=noted["user"], rotation=noted.get("rotation")) if "user" in noted else None
-    return {"host_key": host, "user_key": user, "made_for": made_for}
+    keys: PublicKeys = {"host_key": host, "user_key": user, "made_for": made_for}
+    for path in sorted(folder.glob(f"{OTHERS}*.public")):
+        if _is_usable(path.with_suffix(".key"), public := (read_text(path) or "").strip()):
+            keys.setdefault("user_keys", {})[path.stem[len(OTHERS) :]] = public
+    return keys
+
+
+def folder_in_use(folder: MeshFolder) -> Path:
+    return folder.next_keys if has_next_keys(folder) else folder.keys
 
 
 def _is_usable(private: Path, public: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pwd
 import re
-from typing import Mapping, TypedDict, Union, final
+from typing import Mapping, Sequence, TypedDict, Union, final
 
 from ..._base.process import run
 from .files import CLIENT_CONFIG
@@ -26,7 +26,19 @@ class LoginFailed(TypedDict):
 Login = Union[LoggedIn, LoginFailed]
 
 
-def try_logins(user: str, peers: list[str], ports: Mapping[str, int], timeout: int) -> dict[str, Login]:
+def try_logins(
+    user: str, peers: list[str], ports: Mapping[str, int], timeout: int, others: Sequence[str] = ()
+) -> dict[str, Login]:
+    """The further users try the node that has let the first one in."""
+    results = _try_as(user, peers, ports, timeout)
+    for peer in [peer for peer, login in results.items() if "error" not in login]:
+        logins = {name: _try_as(name, [peer], ports, timeout)[peer] for name in others}
+        if errors := [f"as {name}: {login['error']}" for name, login in logins.items() if "error" in login]:
+            results[peer] = {"error": "; ".join(errors)}
+    return results
+
+
+def _try_as(user: str, peers: list[str], ports: Mapping[str, int], timeout: int) -> dict[str, Login]:
     """As a launcher would, with no flag that chooses the port, the key or the host key."""
     results: dict[str, Login] = {}
     uid = pwd.getpwnam(user).pw_uid

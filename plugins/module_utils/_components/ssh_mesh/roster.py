@@ -12,7 +12,11 @@ from typing import Dict, Literal, Mapping, TypedDict, Union
 from ..._base.files import read_json
 
 
-class Member(TypedDict):
+class _Team(TypedDict, total=False):
+    user_keys: dict[str, str]  # of the users besides the first, by name
+
+
+class Member(_Team):
     address: str
     port: int
     host_key: str
@@ -33,6 +37,8 @@ Roster = Dict[str, Entry]
 
 FORMAT = 1
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:-]{0,252}")
+USER = re.compile(r"\w[\w.@-]{0,63}", re.ASCII)
+MOST_USERS = 100
 _KEY = re.compile(r"ssh-ed25519 [A-Za-z0-9+/]{68}")
 
 
@@ -56,11 +62,20 @@ def is_valid(name: str, entry: object) -> bool:
     if entry == {"removed": True, "serial": entry["serial"]}:
         return True
     return (
-        set(entry) == {"address", "port", "host_key", "user_key", "slots", "serial"}
+        set(entry) - {"user_keys"} == {"address", "port", "host_key", "user_key", "slots", "serial"}
+        and _are_user_keys(entry.get("user_keys", {}))
         and _is_address(entry["address"])
         and _within(entry["port"], 65535)
         and _within(entry["slots"], 1 << 20, least=0)
         and all(isinstance(entry[key], str) and _KEY.fullmatch(entry[key]) for key in ("host_key", "user_key"))
+    )
+
+
+def _are_user_keys(keys: object) -> bool:
+    return (
+        isinstance(keys, dict)
+        and len(keys) <= MOST_USERS
+        and all(USER.fullmatch(user) and isinstance(key, str) and _KEY.fullmatch(key) for user, key in keys.items())
     )
 
 

@@ -9,7 +9,7 @@ import signal
 import socket
 import time
 from pathlib import Path
-from typing import ContextManager
+from typing import ContextManager, Sequence
 
 from ..._base.files import locked, read_text, remove, running_pid, trusted_folder, write_atomically
 from ..._base.problem import Problem
@@ -19,9 +19,10 @@ from ..._runtime.context import Context
 from ..._runtime.records import ModuleResult
 from . import files
 from .files import CLIENT_CONFIG, HOLD_RUN_FOLDER, PID_FILE, RELEASE_RUN_FOLDER, RUN_FOLDER, SSHD, UNIT, MeshFolder
+from .healthy import left_out, without
 from .keygen import ensure_openssh, switch_keys
-from .keys import has_next_keys
-from .roster import FORMAT, Roster, digest, held_roster, is_valid
+from .keys import folder_in_use, has_next_keys
+from .roster import FORMAT, USER, Roster, digest, held_roster, is_valid
 
 START_SECONDS = 30
 # There from before the files change until sshd has read them, so that a killed run's reload is made up for.
@@ -29,9 +30,18 @@ RELOAD_DUE = Path("/run/gpufabric-mesh.reload")
 
 
 def ensure_mesh(
-    context: Context, user: str, address: str, port: int, members: Roster, state: str, replaces: str | None = None
+    context: Context,
+    user: str,
+    address: str,
+    port: int,
+    members: Roster,
+    state: str,
+    replaces: str | None = None,
+    others: Sequence[str] = (),
 ) -> ModuleResult:
-    if malformed := [name for name, entry in members.items() if not is_valid(name, entry)]:
+    if malformed := [name for name, entry in members.items() if not is_valid(name, entry)] + [
+        name for name in others if not USER.fullmatch(name)
+    ]:
         remedy = "Give each member an address, a port, a host_key, a user_key, slots and a serial, and nothing else."
         raise Problem("mesh_member_invalid", "a member of the mesh is malformed", ", ".join(malformed), remedy)
     changes, folder = Changes(context), MeshFolder(context.prefix)
@@ -40,7 +50,7 @@ def ensure_mesh(
             leave(changes, folder)
         else:
             _refuse_if_overtaken(folder, members, replaces)
-            _join(changes, folder, user, (address, port), members)
+            _join(changes, folder, user, (address, port), members, others)
     return changes.result()
 
 
@@ -59,8 +69,11 @@ def _refuse_if_overtaken(folder: MeshFolder, members: Roster, replaces: str | No
         raise Problem("not_converged", "another run has changed the mesh's members", evidence, remedy)
 
 
-def _join(changes: Changes, folder: MeshFolder, user: str, endpoint: tuple[str, int], members: Roster) -> None:
-    server, client = files.sshd_config(folder, user, *endpoint), files.client_config(folder, members, user, endpoint[0])
+def _join(
+    changes: Changes, folder: MeshFolder, user: str, endpoint: tuple[str, int], members: Roster, others: Sequence[str]
+) -> None:
+    server = files.sshd_config(folder, user, *endpoint, others)
+    client = files.client_config(folder, members, user, endpoint[0], others)
     if not changes.context.check_mode:
         ensure_openssh(changes.context)
         _validate(folder, server, client, endpoint)
@@ -74,7 +87,9 @@ def _join(changes: Changes, folder: MeshFolder, user: str, endpoint: tuple[str, 
         remove(folder.next_keys)
     changes.write(folder.session, files.session_script(folder), 0o755)
     changes.write(folder.authorized_keys, files.authorized_keys(members))
+    _write_others_keys(changes, folder, members, others)
     changes.write(folder.known_hosts, files.known_hosts(members))
+    changes.write(folder.healthy, without(files.hostfile(members), left_out(folder) or ()))
     changes.write(folder.hostfile, files.hostfile(members))
     changes.write(CLIENT_CONFIG, client)
     changes.write(folder.sshd_config, server)
@@ -91,6 +106,12 @@ def _join(changes: Changes, folder: MeshFolder, user: str, endpoint: tuple[str, 
         run(HOLD_RUN_FOLDER)
 
 
+def _write_others_keys(changes: Changes, folder: MeshFolder, members: Roster, others: Sequence[str]) -> None:
+    wanted = {folder.authorized_keys_of(name): files.authorized_keys(members, name) for name in others}
+    for path in sorted({*folder.path.glob(folder.authorized_keys_of("*").name), *wanted}):
+        changes.write(path, wanted.get(path))
+
+
 def leave(changes: Changes, folder: MeshFolder) -> None:
     pid = running_pid(PID_FILE, "sshd")
     if pid and changes.note("sshd", "running\n", "stopped\n"):
@@ -98,7 +119,8 @@ def leave(changes: Changes, folder: MeshFolder) -> None:
     if (UNITS / UNIT).exists() and not changes.context.check_mode and _run_folder_is_held():
         run(RELEASE_RUN_FOLDER)
     changes.boot_unit(UNIT, None)
-    for path in folder.written():
+    _write_others_keys(changes, folder, {}, ())
+    for path in (*folder.written(), folder.healthy):
         changes.write(path, None)
     for keys in (folder.keys, folder.next_keys):
         if keys.exists() and changes.note(keys, "keys\n", ""):
@@ -109,7 +131,7 @@ def _validate(folder: MeshFolder, server: str, client: str, endpoint: tuple[str,
     """A bad client file would break every ssh on the node, and a reload onto a taken port would end the server."""
     Path(RUN_FOLDER).mkdir(exist_ok=True)
     trial = folder.path / ".trial"
-    keys = folder.next_keys if has_next_keys(folder) else folder.keys
+    keys = folder_in_use(folder)
     checks = ((server, [SSHD, "-t", "-h", str(keys / "host"), "-f"]), (client, ["ssh", "-G", "localhost", "-F"]))
     for text, argv in checks:
         write_atomically(trial, text)

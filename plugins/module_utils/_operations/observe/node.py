@@ -10,6 +10,7 @@ from ..._base.problem import Problem
 from ..._build.store import local_store
 from ..._facts.system import machine_identity
 from ..._kernel.observe import observe_kernel
+from ..._receipts.applied import read_applied
 from ..._receipts.deferred import read_waiting
 from ..._receipts.hardware import read_hardware
 from ..._receipts.proofs import read_proofs
@@ -44,6 +45,7 @@ def observe(
         "artifacts": local_store(prefix).names(),
         "waiting": read_waiting(prefix),
         "hardware": hardware,
+        "applied": None if seen["prefix_untrusted"] else read_applied(prefix),
         "logbook": observe_logbook(prefix, seen["facts"], managed, logbook, timeout),
         "proofs": read_proofs(prefix),
         "kernel": observe_kernel(prefix),

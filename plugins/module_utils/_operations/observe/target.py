@@ -14,12 +14,13 @@ from ..._base.files import read_text, why_untrusted
 from ..._base.owner import controlling_user, other_owner
 from ..._base.problem import Problem
 from ..._base.process import SYSTEM_PATH
+from ..._base.release import MANIFEST, damage
 from ..._base.trees import digest_of
 from ..._components.observers import OBSERVERS
 from ..._facts.collect import collect
 from ..._facts.observer import Place
 from ..._python.floors import too_old
-from ..._python.layout import users_folder
+from ..._python.layout import FOLDER, users_folder
 from ..._receipts.receipts import read_receipts
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def observe_target(prefix: str, timeout: int, request: TargetRequest) -> TargetO
         "base_python": {"executable": os.path.realpath(sys.executable), "version": _base_version()},
         "cxx": _default_cxx(facts["python"]),
         "environment_users": _environment_users(facts["python"], timeout),
+        "releases": _releases(facts["python"], timeout),
         "too_old": _too_old(facts["python"], timeout),
         "sources": {path: _source(path) for path in request.get("sources", [])},
         "toolkit_owner": other_owner(f"{facts['toolkit']['home']}/bin/") if facts["toolkit"] else None,
@@ -76,6 +78,18 @@ def _environment_users(python: Python | None, timeout: int) -> dict[str, str | N
         return {}
     folder = users_folder(python["site_packages"])
     return as_user(python["uid"], lambda: {path.name: read_text(path) for path in folder.glob("[!.]*")}, timeout)
+
+
+def _releases(python: Python | None, timeout: int) -> dict[str, bool]:
+    """What another node has staged needs no build."""
+    if not python or not python["shared"]:
+        return {}
+
+    def look(home: Path = Path(python["site_packages"], FOLDER)) -> dict[str, bool]:
+        folders = (manifest.parent for manifest in home.glob(f"*/[!.]*/{MANIFEST}"))
+        return {str(folder): damage(folder) is None for folder in folders if not folder.is_symlink()}
+
+    return as_user(python["uid"], look, max(timeout, 60))
 
 
 def _too_old(python: Python | None, timeout: int) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Mapping
 
 from ..._base.files import link_target
+from ..._python.selection import selected_releases
 from ..._receipts.history import artifact, generations, linked, releases
 from ..._receipts.records import Receipt
 from ..._receipts.released import is_named_after
@@ -66,5 +67,5 @@ def _prune_releases(outcome: Outcome, home: Path, needed: set[str], keep: int) -
     versions = {str(release): [release] for release in releases_in(home)}
     outcome.kept.update({name: "it has a checkout" for name in versions if Path(f"{name}-checkout").exists()})
     pointed_at = {str(home / (link_target(home / link) or link)) for link in ("current", "previous")}
-    for name in surplus(versions, {*needed, *pointed_at, *outcome.kept}, keep):
+    for name in surplus(versions, {*needed, *pointed_at, *selected_releases(home), *outcome.kept}, keep):
         outcome.discard_tree(Path(name))

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Collection, Mapping
 
 from ..._base.as_user import as_user
-from ..._base.files import link_target, read_text
+from ..._base.files import link_target
 from ..._base.finding import Finding
 from ..._base.problem import Problem, explained_os_errors
+from ..._python.selection import selected_text
 from ..._receipts.evidence import described
 from ..._receipts.history import Linked, alone, installed_from, linked, releases, torch_of
 from ..._receipts.receipts import save_receipt
@@ -53,7 +54,7 @@ def _superseded(receipt: Generation) -> bool:
     evidence = receipt["evidence"]
 
     def points_elsewhere() -> bool:
-        texts = (read_text(Path(path)) not in (None, text) for path, text in evidence.get("texts", {}).items())
+        texts = (selected_text(Path(path)) not in (None, text) for path, text in evidence.get("texts", {}).items())
         links = (link_target(Path(path)) not in (None, to) for path, to in evidence.get("links", {}).items())
         return any(texts) or any(links)
 

@@ -31,6 +31,7 @@ WARMUP_SCRIPTS = ("scripts/ci/amd/amd_ci_warmup_aiter.py", "scripts/ci/amd_ci_wa
 
 class Aiter(Component):
     name = "aiter"
+    names_sources = True
     install = "wheel"
     observes = Observed
     scope = Scope.ENVIRONMENT

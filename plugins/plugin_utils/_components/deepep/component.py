@@ -35,10 +35,12 @@ from .rules import check_versions, check_wheel, consumer_warnings
 
 class DeepEp(Component):
     name = "deepep"
+    names_sources = True
     install = "wheel"
     loads = ("rdma",)
     scope = Scope.ENVIRONMENT
     compiles = True
+    switches_alone = True
     has_rank_tests = True
 
     def needs(self, target: Target) -> list[str]:

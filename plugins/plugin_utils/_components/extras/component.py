@@ -45,6 +45,7 @@ _Item = TypeVar("_Item", bound=Item)
 
 class Extras(Component):
     name = "extras"
+    names_sources = True
     observes = Observed
     scope = Scope.ENVIRONMENT
 

@@ -42,6 +42,7 @@ ALLOW_NO_REVISION = [
 
 class GdrCopy(Component):
     name = "gdrcopy"
+    names_sources = True
     install = "packages"
     observes = Observed
     changes_system = True

@@ -17,6 +17,7 @@ from ..._model.step import Step
 
 class GpuClocks(Component):
     name = "gpu_clocks"
+    remembered = ("gpu_clocks_persistence", "gpu_clocks_graphics", "gpu_clocks_memory")
     observes = Observed | None
     changes_system = True
 

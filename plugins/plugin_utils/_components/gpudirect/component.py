@@ -21,6 +21,7 @@ from .ibgda import has_data_port, ibgda_findings
 
 class GpuDirect(Component):
     name = "gpudirect"
+    remembered = ("gpudirect_path", "gpudirect_ibgda")
     changes_system = True
 
     def applies(self, target: Target) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from typing import cast
 
@@ -27,6 +28,7 @@ _EXPANSION = re.compile(r"\$(?!\{?(?:ORIGIN|LIB|PLATFORM)\b)[A-Za-z_{(]")
 
 class JobEnv(Component):
     name = "job_env"
+    remembered = ("job_env_gid_index", "job_env_variables")
     observes = Observed
     changes_system = True
 
@@ -47,7 +49,7 @@ class JobEnv(Component):
         # Not the toolkit's libraries: they would take the place of those in torch's wheels.
         paths = {"CMAKE_PREFIX_PATH": [nvshmem], "LD_LIBRARY_PATH": [f"{nvshmem}/lib"]} if nvshmem else {}
         paths = {name: folders for name, folders in paths.items() if variables.get(name, "") is not None}
-        step.inputs = {"variables": variables, "paths": paths, "compat": _compat(target)}
+        step.inputs = {"variables": variables, "paths": paths, "compat": _compat(target), "programs": _programs(target)}
         if not step.inputs["compat"]:  # with it, only the node knows the text
             # A run with other settings may write the file between our role and our receipt.
             step.evidence["texts"] = {str(written(target.prefix)[0]): environment_text(variables, paths)}
@@ -105,6 +107,14 @@ def _users(target: Target) -> dict[str, str | None]:
         name: None if value is None else str(int(value) if isinstance(value, bool) else value)
         for name, value in given.items()
     }
+
+
+def _programs(target: Target) -> str | None:
+    """Also in a run that is not about the environment, and so was not told of it."""
+    applied, python = target.observation.get("applied"), target.python
+    executable = python["executable"] if python else applied and applied["values"].get("gpufabric_python")
+    in_container = target.settings["gpufabric_container"] or (applied and "gpufabric_container" in applied["values"])
+    return posixpath.dirname(executable) if isinstance(executable, str) and not in_container else None
 
 
 def _compat(target: Target) -> dict[str, str] | None:

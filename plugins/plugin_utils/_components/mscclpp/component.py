@@ -29,10 +29,12 @@ from .arguments import switched_off, users_arguments
 
 class Mscclpp(Component):
     name = "mscclpp"
+    names_sources = True
     install = "wheel"
     loads = ("rdma",)
     scope = Scope.ENVIRONMENT
     compiles = True
+    switches_alone = True
     has_rank_tests = True
 
     def automatic(self, target: Target) -> bool:

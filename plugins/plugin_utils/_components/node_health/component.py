@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from .... import module_utils
+from ....module_utils._checks.registry import FAILED_HARDWARE
 from ....module_utils._components.node_health.places import SERVICE, TIMER, program_path
 from ....module_utils._components.node_health.timer import LINK, Observed
 from ....module_utils._operations.catalogue import CATALOGUE
@@ -20,15 +21,10 @@ from ..._model.refusals import NotUsable
 from ..._model.step import Step
 from ..criteria import node_criteria
 
-# The warnings that say that a part has failed. The others are about how nodes are set up, and so are true of them all.
-FAILED_HARDWARE = (
-    *("rail_lost", "rail_without_link", "no_active_port", "port_without_lid", "link_flapped", "link_errors"),
-    *("nvlinks_lost", "nvlink_links_down", "pcie_link_narrow", "gpu_row_remap_pending", "rdma_device_unusable"),
-)
-
 
 class NodeHealth(Component):
     name = "node_health"
+    names_sources = True
     observes = Observed
 
     def request(self, inquiry: Inquiry) -> Mapping[str, object] | None:

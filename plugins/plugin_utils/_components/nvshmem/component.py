@@ -27,6 +27,7 @@ from .review import torchs_copy_findings
 
 class Nvshmem(Component):
     name = "nvshmem"
+    names_sources = True
     install = "prefix"
     loads = ("rdma",)
     scope = Scope.ENVIRONMENT

@@ -32,10 +32,12 @@ _USE_CXX20 = ["sed", "--in-place", "s/CMAKE_CXX_STANDARD 17/CMAKE_CXX_STANDARD 2
 
 class Pplx(Component):
     name = "pplx"
+    names_sources = True
     install = "wheel"
     loads = ("rdma",)
     scope = Scope.ENVIRONMENT
     compiles = True
+    switches_alone = True
 
     def automatic(self, target: Target) -> bool:
         return target.configures(self.name)

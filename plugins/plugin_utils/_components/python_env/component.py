@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from ....module_utils._base.problem import Problem
 from ....module_utils._components.python_env.records import NcclPin, TorchPin
 from ....module_utils._facts.records import NvidiaWheel, Python
 from ....module_utils._python.layout import users_folder
@@ -24,6 +25,7 @@ from ..._recipes.toolchain import toolkit_major, toolkit_version
 
 class PythonEnv(Component):
     name = "python_env"
+    remembered = ("python_env_torch", "python_env_torch_index_url", "python_env_nccl")
     scope = Scope.ENVIRONMENT
     joins_environment = True
 
@@ -31,6 +33,7 @@ class PythonEnv(Component):
         return bool(target.settings["gpufabric_python"]) or target.has_cuda
 
     def plan(self, target: Target) -> Step:
+        _refuse_a_second(target)
         torch = None if target.settings["gpufabric_python"] else _pinned_torch(target)
         found = target.facts["python"]
         drift = _torch_drift(found, torch["version"]) if torch else ""
@@ -57,6 +60,17 @@ class PythonEnv(Component):
             changes_facts=bool(drift),
             future_python=future,
         )
+
+
+def _refuse_a_second(target: Target) -> None:
+    applied, settings = target.observation.get("applied"), target.settings
+    if not applied or settings["gpufabric_python"] or settings["python_env_second"]:
+        return
+    for name in ("gpufabric_container", "gpufabric_python"):
+        if (value := applied["values"].get(name)) and not settings[name]:
+            summary = f"{name} is not set, so this run would set up a second environment in {target.prefix}/venv"
+            remedy = f"Set {name} as before. If you do want a second environment, set python_env_second=true once."
+            raise Problem("setting_forgotten", summary, f"the node was set up with {name}={value}", remedy)
 
 
 def _downloads(

@@ -18,6 +18,7 @@ from ..._recipes.downloads import os_package_downloads
 
 class Rdma(Component):
     name = "rdma"
+    remembered = ("rdma_keep_device_names",)
     install = "packages"
     probes = VerbsProbe
     observes = Observed

@@ -34,6 +34,7 @@ ARCHS = ("gfx942", "gfx950", "gfx1100", "gfx1101", "gfx1102", "gfx1200", "gfx120
 
 class SglangRocm(Component):
     name = "sglang_rocm"
+    names_sources = True
     install = "wheel"
     observes = Observed
     scope = Scope.ENVIRONMENT

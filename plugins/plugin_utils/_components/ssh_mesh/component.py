@@ -16,13 +16,13 @@ from ....module_utils._components.ssh_mesh.files import PID_FILE, RUN_FOLDER, SS
 from ....module_utils._components.ssh_mesh.findings import ENTRIES
 from ....module_utils._components.ssh_mesh.logins import Login
 from ....module_utils._components.ssh_mesh.observe import Observed
-from ....module_utils._components.ssh_mesh.roster import NAME, active, is_valid
+from ....module_utils._components.ssh_mesh.roster import MOST_USERS, NAME, USER, active, is_valid
 from ....module_utils._receipts.units import unit_evidence
 from ..._config import hostlist
 from ..._config.hostlist import compress
 from ..._config.pins import os_packages
-from ..._config.settings import SettingError, words
-from ..._model.component import Component, Inquiry, Judgement
+from ..._config.settings import SettingError, Settings, words
+from ..._model.component import Component, Inquiry, Judgement, Verdicts
 from ..._model.node import Target
 from ..._model.refusals import Conflict, NotUsable, Refusal
 from ..._model.resolver import Documents
@@ -50,6 +50,7 @@ class Place:
 
 class SshMesh(Component):
     name = "ssh_mesh"
+    remembered = ("ssh_mesh_user", "ssh_mesh_users", "ssh_mesh_port", "ssh_mesh_address")
     fleet_wide = True
     probes = dict[str, Login]
     observes = Observed
@@ -60,7 +61,13 @@ class SshMesh(Component):
         if {"auto", self.name}.isdisjoint(words(settings["gpufabric_components"])):
             return None
         user, address = settings["ssh_mesh_user"], settings["ssh_mesh_address"]
-        return {"user": user, "address": address, "names": inquiry.host_names, "known": known}
+        return {
+            "user": user,
+            "address": address,
+            "names": inquiry.host_names,
+            "known": known,
+            "others": _named_users(settings),
+        }
 
     def for_keeping(self, observed: object, documents: Documents) -> object:
         mesh = cast(Observed, observed)
@@ -107,7 +114,14 @@ class SshMesh(Component):
         entry, observed = _entry(target), target.observed("ssh_mesh", Observed)
         place, folder = cast(Place, target.surveyed[self.name]), MeshFolder(target.prefix)
         inputs = {"user": observed["user"], "address": observed["address"], "port": target.settings["ssh_mesh_port"]}
-        step = Step(f"{inputs['user']}:{inputs['port']}", {**inputs, "state": "present"}, {}, safe_while_busy=True)
+        if others := _others(target):  # only then, so that a mesh of one user keeps its digest
+            inputs["others"] = others
+        step = Step(
+            f"{','.join([inputs['user'], *others])}:{inputs['port']}",
+            {**inputs, "state": "present"},
+            {},
+            safe_while_busy=True,
+        )
         step.parameters = {"roster_file": target.node.resolver.documents.path(place.roster), "new_keys": None}
         step.parameters["replaces"] = observed["roster_digest"]
         if _removals(target) and place.strangers:
@@ -118,14 +132,14 @@ class SshMesh(Component):
             return step
         step.inputs["roster"] = place.roster
         step.evidence = unit_evidence(UNIT) if target.facts["os"]["systemd"] else {"files": []}
-        step.evidence["files"] += map(str, folder.written())
+        step.evidence["files"] += map(str, folder.written(others))
         step.evidence["daemons"] = {PID_FILE: "sshd"}
         step.evidence["paths"] = [RUN_FOLDER]
         # A run with other settings may write the files between our role and our receipt.
         step.evidence["texts"] = {str(folder.sshd_config): sshd_config(folder, **inputs)}
         if place.has_other_roster:  # whatever the receipt says, for the same reason
             step.drift = "its list of members is out of date"
-        step.probe = {"user": inputs["user"], "peers": list(place.peers), "ports": place.peers}
+        step.probe = {"user": inputs["user"], "peers": list(place.peers), "ports": place.peers, "others": others}
         _plan_keys(target, step, place, has_keys=entry is not None)
         if place.absent:
             step.not_tested.append(f"mesh logins to {place.absent[:200]}, which are not in this run")
@@ -134,10 +148,26 @@ class SshMesh(Component):
     def judge(self, target: Target, answer: object) -> Judgement:
         return judge_logins(target, cast(Place, target.surveyed[self.name]).peers, cast(dict[str, Login], answer))
 
+    def note(self, target: Target, verdicts: Verdicts) -> Mapping[str, object] | None:
+        receipt = target.receipts.get(self.name)
+        if not receipt or receipt["version"] == "removed" or not target.has_observed(self.name):
+            return None
+        observed = target.observed(self.name, Observed)
+        members, before = _members(target.node.resolver.documents, observed["roster_digest"]), observed.get("unhealthy")
+        unhealthy = {name for name in before or () if name not in verdicts.healthy} | (verdicts.unhealthy & members)
+        if before is not None and unhealthy == set(before):
+            return None
+        return {"prefix": target.prefix, "unhealthy": sorted(unhealthy)}
+
     def known_nodes(self, targets: Sequence[Target]) -> int:
         observed = (target.observed(self.name, Observed) for target in targets if target.has_observed(self.name))
         commonest = Counter(mesh["roster_digest"] for mesh in observed).most_common(1)
         return len(active(stored_roster(targets[0].node.resolver.documents, commonest[0][0]))) if commonest else 0
+
+
+@lru_cache(maxsize=8)  # nearly every node has the same
+def _members(documents: Documents, roster: str) -> frozenset[str]:
+    return frozenset(active(stored_roster(documents, roster)))
 
 
 def _downloads(target: Target, step: Step) -> Iterator[Download]:
@@ -150,16 +180,33 @@ def _plan_keys(target: Target, step: Step, place: Place, has_keys: bool) -> None
     made_for = keys["made_for"] if keys else None
     rotation = target.settings["ssh_mesh_rotation"] or (made_for["rotation"] if made_for else None)
     wanted = {"user": step.inputs["user"], "rotation": rotation}
-    if has_keys and made_for == wanted:
+    same_users = keys is not None and set(keys.get("user_keys", ())) == set(_others(target))
+    if has_keys and made_for == wanted and same_users:
         return
-    if has_keys and place.absent and made_for and made_for["user"] == wanted["user"]:
+    if has_keys and place.absent and made_for and made_for["user"] == wanted["user"] and made_for != wanted:
         summary = "new mesh keys wait, because nodes outside this run would not know them"
         remedy = "Run on the whole mesh, or name the nodes that are gone in ssh_mesh_remove."
         step.findings.append(Finding("deferred", "warning", summary, place.absent[:400], remedy))
-        return
+        if same_users:
+            return
+        wanted = {**made_for}
     step.drift = "it needs new keys" if has_keys else "its keys are missing or damaged"
     step.parameters["new_keys"] = wanted
     step.prepares = step.changes_facts = True
+
+
+def _named_users(settings: Settings) -> list[str]:
+    return sorted({name for item in settings["ssh_mesh_users"] for name in re.split(r"[\s,;]+", item) if name})
+
+
+def _others(target: Target) -> list[str]:
+    observed, named = target.observed("ssh_mesh", Observed), _named_users(target.settings)
+    if len(named) > MOST_USERS or not all(map(USER.fullmatch, named)):
+        raise SettingError(f"ssh_mesh_users must be at most {MOST_USERS} users' names, not {named!r:.200}")
+    if missing := [name for name in named if name in observed.get("missing_users", ())]:
+        summary = f"the node has no user {', '.join(missing)}"
+        raise Conflict("mesh_user_missing", summary, "", "Create the user, or correct ssh_mesh_users.")
+    return [name for name in named if name != observed["user"]]
 
 
 def _removals(target: Target) -> frozenset[str]:
@@ -206,6 +253,8 @@ def _entry(target: Target) -> dict[str, Any] | None:
         "slots": (len(target.facts["gpus"]) or 1) if settings["slots"] is None else settings["slots"],
         **{key: observed["keys"][key] for key in ("host_key", "user_key")},
     }
+    if user_keys := observed["keys"].get("user_keys"):
+        entry["user_keys"] = user_keys
     if not is_valid(target.node.name, {**entry, "serial": 1}):
         remedy = f"Check its slots, or delete {MeshFolder(target.prefix).keys} on the node."
         raise Conflict("mesh_member_invalid", "the node's keys, address or slots are malformed", "", remedy)

@@ -1,7 +1,7 @@
 import pytest
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.batches import batch_sizes
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.rollout import (
-    batch_sizes,
     buildable_now,
     held_back,
     staged_nodes,

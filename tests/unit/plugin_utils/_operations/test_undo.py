@@ -31,16 +31,21 @@ def sharing(operation, components, users="ab", **of_b):
 
 
 def test_one_node_writes_a_shared_environment_and_the_other_follows():
-    assert [turn["number"] for turn in sharing("rollback", ["deepep"]).values()] == [1, 2]
+    assert [turn["number"] for turn in sharing("rollback", ["aiter"]).values()] == [1, 2]
 
 
 @pytest.mark.parametrize(
     "cause", [{"busy": ["a job"]}, {"findings": [Finding("previous_damaged", "error", "")]}, {"users": "abc"}]
 )
 def test_a_busy_refused_or_absent_user_holds_the_others_back(cause):
-    turns = sharing("rollback", ["deepep"], **cause)
+    turns = sharing("rollback", ["aiter"], **cause)
     assert [turn["number"] for turn in turns.values()] == [None, None]
     assert "shares the environment" in turns["a"]["obstacles"][0]
+
+
+def test_each_node_takes_a_release_back_by_itself():
+    turns = sharing("rollback", ["nvshmem", "deepep"], users="abc", busy=["a job"])
+    assert [turn["number"] for turn in turns.values()] == [1, None]
 
 
 def test_an_uninstall_leaves_the_environment_to_the_users_that_remain():
