@@ -112,6 +112,12 @@ ipc:
   description: The C(status) and C(detail) of sharing GPU memory between two processes.
   returned: always
   type: dict
+multicast:
+  description:
+    - Null unless several GPUs offer NVLink multicast. Then the C(status) and C(detail) of binding memory to a team of
+      those C(gpus), and the C(call) that failed with its C(code).
+  returned: always
+  type: dict
 driver:
   description: The C(status), C(detail) and error C(code) of starting CUDA or HIP, and the C(library) and C(version).
   returned: always

@@ -4,6 +4,7 @@ import ctypes
 import subprocess
 
 import pytest
+from ansible_collections.gpufabric.stack.plugins.module_utils._checks import multicast
 from ansible_collections.gpufabric.stack.plugins.module_utils._gpu import cuda, hip, nvml
 from ansible_collections.gpufabric.stack.plugins.module_utils._probes import peers
 from support.lab.cache import cuda_toolkit
@@ -58,6 +59,7 @@ def claims(binding):
 
 def test_constants_structures_and_functions_match_the_headers(tmp_path):
     expected = {**dict(claims(cuda)), **dict(claims(nvml)), "cudaErrorInsufficientDriver": peers.DRIVER_TOO_OLD}
+    expected.update(multicast.BROKEN, **multicast.WITHHELD)
     expected.update(
         CUDA_ERROR_STUB_LIBRARY=34,
         CUDA_ERROR_NO_DEVICE=100,

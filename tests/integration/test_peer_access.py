@@ -276,7 +276,10 @@ def test_module_creates_no_context_on_a_busy_node(sim):
     status, result = sim.module(replace(H100_PAIR, jobs=((0, os.getpid()),)))
     assert (status, result["changed"], result["findings"]) == (0, False, [])
     assert [(pair["can_access"], pair["status"]) for pair in result["pairs"]] == [(True, "not_tested")] * 2
-    assert result["not_tested"] == ["kernels, peer writes and CUDA IPC: the node is busy"]
+    assert result["not_tested"] == [
+        "kernels, peer writes and CUDA IPC: the node is busy",
+        "NVLink multicast: the node is busy",
+    ]
     assert str(os.getpid()) in result["busy_reasons"][0]
     assert sim.callers("cuDevicePrimaryCtxRetain") == set()
 
@@ -295,3 +298,52 @@ def test_the_cuda_runtime_declines_the_simulated_driver_without_crashing(sim):
     done = sim.run(H100_PAIR, [sys.executable, "-c", f"import ctypes; print({count})"])
     assert done.returncode == 0
     assert int(done.stdout) != 0
+
+
+def test_multicast_binds_memory_of_every_gpu_and_frees_it(sim):
+    assert sim.probe(GB200)["multicast"] == {
+        "status": "ok",
+        "gpus": [0, 1, 2, 3],
+        "detail": None,
+        "call": None,
+        "code": None,
+    }
+    calls = [line.split()[1] for line in (sim.folder / "log").read_text().splitlines()]
+    assert [calls.count(name) for name in ("cuMulticastBindMem", "cuMulticastUnbind", "cuMemRelease")] == [4, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("fault", "expected"),
+    [
+        ({"multicast_error": 1}, {"multicast_broken": "error"}),
+        ({"multicast_error": 401}, {"multicast_broken": "error"}),
+        ({"multicast_error": 2}, {"multicast_unproven": "warning"}),
+        ({"multicast_error": 802}, {"multicast_unproven": "warning"}),
+        ({"crash_in": "cuMulticastCreate"}, {"multicast_unproven": "warning"}),
+        ({"hang_in": "cuMulticastBindMem"}, {"multicast_unproven": "warning"}),
+    ],
+)
+def test_only_the_known_failure_of_multicast_is_an_error(sim, fault, expected):
+    result = sim.probe(replace(H100_PAIR, **fault), timeout=10)
+    assert (findings(result), not_ok(result)) == (expected, {})
+
+
+@pytest.mark.parametrize(
+    ("fault", "options", "reason"),
+    [
+        ({"multicast_error": 801}, {}, "cuMulticastBindMem: CUDA_ERROR_NOT_SUPPORTED (801)"),
+        ({"multicast_error": 1}, {"move_data": False}, "the node is busy"),
+        ({"multicast_error": 1, "dropped_writes": ((0, 1),)}, {}, "not every pair of GPUs is proven over NVLink"),
+    ],
+)
+def test_multicast_that_was_not_tested_is_reported_as_such(sim, fault, options, reason):
+    result = sim.probe(replace(H100_PAIR, **fault), **options)
+    assert f"NVLink multicast: {reason}" in result["not_tested"]
+    assert [name for name in findings(result) if "multicast" in name] == []
+    assert bool(sim.callers("cuMulticastCreate")) == ("801" in reason)
+
+
+@pytest.mark.parametrize("machine", [PCIE_PAIRS, replace(H100_PAIR, driver_cuda="12.0")], ids=["a100", "old driver"])
+def test_multicast_is_left_alone_where_it_is_not_offered(sim, machine):
+    result = sim.probe(replace(machine, multicast_error=1))
+    assert (result["multicast"], result["findings"], result["not_tested"]) == (None, [], [])

@@ -8,6 +8,7 @@ from .._base.finding import Finding, FindingRecord, Severity
 from .._probes.records import Outcome, Pair, PeerProbe
 from .driver_findings import judge_cuda, judge_hip
 from .findings.gpus import gpu_finding
+from .multicast import judge_multicast, multicast_not_tested
 from .wording import CUDA, HIP, PCIE_REMEDY, Wording
 
 FAST_LINKS = ("nvswitch", "nvlink", "xgmi")
@@ -19,8 +20,15 @@ PAIR_FAULT_IDS = {"dropped": "peer_writes_dropped", "failed": "peer_write_failed
 def judge_peers(result: PeerProbe) -> tuple[list[FindingRecord], list[str]]:
     """The findings, and what was not tested."""
     driver = judge_hip(result) if _words(result) is HIP else judge_cuda(result)
-    findings = [*driver, *_inventory(result), *_gpus(result), *_faults(result), *_topology(result)]
-    return [finding.record() for finding in findings], list(_not_tested(result))
+    findings = [
+        *driver,
+        *_inventory(result),
+        *_gpus(result),
+        *_faults(result),
+        *judge_multicast(result),
+        *_topology(result),
+    ]
+    return [finding.record() for finding in findings], [*_not_tested(result), *multicast_not_tested(result)]
 
 
 def summarize(result: PeerProbe) -> str:

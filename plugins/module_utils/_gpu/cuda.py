@@ -14,6 +14,13 @@ from .records import RuntimeGpu, RuntimeLibrary, RuntimeStart
 CUDA_ERROR_STUB_LIBRARY = 34
 CU_IPC_HANDLE_SIZE = 64
 CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1
+CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED = 132
+CU_MEM_ALLOCATION_TYPE_PINNED = 1
+CU_MEM_ALLOC_GRANULARITY_RECOMMENDED = 1
+CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR = 1
+CU_MEM_LOCATION_TYPE_DEVICE = 1
+CU_MULTICAST_GRANULARITY_MINIMUM = 0
+CU_MULTICAST_GRANULARITY_RECOMMENDED = 1
 
 THREADS_PER_BLOCK = 256
 BYTES_PER_THREAD = 16
@@ -54,6 +61,33 @@ class IpcHandle(ctypes.Structure):
     _fields_ = (("reserved", c_ubyte * CU_IPC_HANDLE_SIZE),)
 
 
+class Location(ctypes.Structure):
+    c_name = "CUmemLocation"
+    _fields_ = (("type", c_int), ("id", c_int))
+
+
+class AllocationProperties(ctypes.Structure):
+    c_name = "CUmemAllocationProp"
+    _fields_ = (
+        ("type", c_int),
+        ("requestedHandleTypes", c_int),
+        ("location", Location),
+        ("win32HandleMetaData", c_void_p),
+        ("allocFlags", c_ubyte * 8),
+    )
+
+
+class MulticastProperties(ctypes.Structure):
+    c_name = "CUmulticastObjectProp"
+    _fields_ = (("numDevices", c_uint), ("size", c_size_t), ("handleTypes", c_ulonglong), ("flags", c_ulonglong))
+
+
+class CudaError(RuntimeError):
+    def __init__(self, message: str, call: str, code: int) -> None:
+        super().__init__(message)
+        self.call, self.code = call, code
+
+
 FUNCTIONS: dict[str, list[Any]] = {
     "cuInit": [c_uint],
     "cuDriverGetVersion": [POINTER(c_int)],
@@ -77,6 +111,15 @@ FUNCTIONS: dict[str, list[Any]] = {
     "cuIpcGetMemHandle": [POINTER(IpcHandle), c_ulonglong],
     "cuIpcOpenMemHandle_v2": [POINTER(c_ulonglong), IpcHandle, c_uint],
     "cuIpcCloseMemHandle": [c_ulonglong],
+    "cuDeviceGetAttribute": [POINTER(c_int), c_int, c_int],
+    "cuMemGetAllocationGranularity": [POINTER(c_size_t), POINTER(AllocationProperties), c_int],
+    "cuMemCreate": [POINTER(c_ulonglong), c_size_t, POINTER(AllocationProperties), c_ulonglong],
+    "cuMemRelease": [c_ulonglong],
+    "cuMulticastGetGranularity": [POINTER(c_size_t), POINTER(MulticastProperties), c_int],
+    "cuMulticastCreate": [POINTER(c_ulonglong), POINTER(MulticastProperties)],
+    "cuMulticastAddDevice": [c_ulonglong, c_int],
+    "cuMulticastBindMem": [c_ulonglong, c_size_t, c_ulonglong, c_size_t, c_size_t, c_ulonglong],
+    "cuMulticastUnbind": [c_ulonglong, c_int, c_size_t, c_size_t],
 }
 
 
@@ -175,6 +218,43 @@ class Cuda:
     def close_memory(self, address: int) -> None:
         self._call("cuIpcCloseMemHandle", address)
 
+    def has_multicast(self, gpu: str) -> bool:
+        """A driver before CUDA 12.1 refuses the question."""
+        answer, attribute = c_int(), CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED
+        return not self._status("cuDeviceGetAttribute", byref(answer), attribute, self._devices[gpu]) and bool(answer)
+
+    def bind_multicast(self, gpus: list[str]) -> None:
+        """Make a team as NCCL does for NVLS, and take it apart. After an error, only the process's end frees it."""
+        self.use(gpus[0])
+        shareable = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+        places = {gpu: Location(CU_MEM_LOCATION_TYPE_DEVICE, self._devices[gpu]) for gpu in gpus}
+        kinds = {gpu: AllocationProperties(CU_MEM_ALLOCATION_TYPE_PINNED, shareable, places[gpu]) for gpu in gpus}
+        size = self._size("cuMemGetAllocationGranularity", kinds[gpus[0]], CU_MEM_ALLOC_GRANULARITY_RECOMMENDED)
+        wanted, team = MulticastProperties(len(gpus), size, shareable, 0), c_ulonglong()
+        size = _round_up(size, self._size("cuMulticastGetGranularity", wanted, CU_MULTICAST_GRANULARITY_MINIMUM))
+        # The team's size is only a range of addresses.
+        unit = self._size("cuMulticastGetGranularity", wanted, CU_MULTICAST_GRANULARITY_RECOMMENDED)
+        wanted.size = _round_up(size, unit)
+        self._call("cuMulticastCreate", byref(team), byref(wanted))
+        for gpu in gpus:  # a bind waits until the team is whole
+            self.use(gpu)
+            self._call("cuMulticastAddDevice", team, self._devices[gpu])
+        memory = {gpu: c_ulonglong() for gpu in gpus}
+        for gpu in gpus:
+            self.use(gpu)
+            self._call("cuMemCreate", byref(memory[gpu]), size, byref(kinds[gpu]), 0)
+            self._call("cuMulticastBindMem", team, 0, memory[gpu], 0, size, 0)
+        for gpu in gpus:
+            self.use(gpu)
+            self._call("cuMulticastUnbind", team, self._devices[gpu], 0, size)
+            self._call("cuMemRelease", memory[gpu])
+        self._call("cuMemRelease", team)
+
+    def _size(self, name: str, properties: ctypes.Structure, option: int) -> int:
+        size = c_size_t()
+        self._call(name, byref(size), byref(properties), option)
+        return size.value
+
     def _kernel(self) -> c_void_p:
         if self._current not in self._kernels:
             module, kernel = c_void_p(), c_void_p()
@@ -206,7 +286,11 @@ class Cuda:
     def _call(self, name: str, *arguments: object) -> None:
         code = self._status(name, *arguments)
         if code:
-            raise RuntimeError(self._describe(name, code))
+            raise CudaError(self._describe(name, code), name, code)
+
+
+def _round_up(size: int, unit: int) -> int:
+    return -(-size // unit) * unit
 
 
 def loaded_path(name: str) -> str | None:

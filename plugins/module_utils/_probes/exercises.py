@@ -6,7 +6,7 @@ import array
 import os
 import time
 
-from .._gpu.cuda import Cuda
+from .._gpu.cuda import Cuda, CudaError
 from .._gpu.hip import Hip
 from .records import Outcome, Status
 
@@ -22,6 +22,8 @@ class Result(Outcome, total=False):
     can_access: bool
     gb_per_s: float
     handle: str
+    call: str
+    code: int
 
 
 def outcome(status: Status, detail: str | None = None) -> Result:
@@ -84,6 +86,17 @@ class Exercises:
     def read_back(self, gpu: str, seed: int) -> Result:
         """The owner reads, so the path under test does not vouch for itself."""
         return self._compare(self._buffer(gpu), seed)
+
+    def ask_multicast(self, gpu: str) -> Result:
+        return outcome("ok" if isinstance(self._runtime, Cuda) and self._runtime.has_multicast(gpu) else "no_access")
+
+    def bind_multicast(self, gpus: list[str]) -> Result:
+        assert isinstance(self._runtime, Cuda)
+        try:
+            self._runtime.bind_multicast(gpus)
+        except CudaError as error:
+            return {**outcome("failed", str(error)), "call": error.call, "code": error.code}
+        return outcome("ok")
 
     def _buffer(self, gpu: str) -> int:
         self._runtime.use(gpu)

@@ -15,7 +15,18 @@ from .._gpu.hip import IPC_MODE, Hip
 from .._gpu.records import RuntimeGpu
 from .exercises import new_seed, outcome
 from .known_gpus import KnownGpu, KnownGpus, amd_gpus, nvidia_gpus
-from .records import CompatLibraries, DriverStart, Link, Outcome, Pair, PeerProbe, ProbedGpu, Requirement, Status
+from .records import (
+    CompatLibraries,
+    DriverStart,
+    Link,
+    Multicast,
+    Outcome,
+    Pair,
+    PeerProbe,
+    ProbedGpu,
+    Requirement,
+    Status,
+)
 from .worker import Worker
 
 DRIVER_TOO_OLD = 35  # the CUDA runtime's cudaErrorInsufficientDriver
@@ -62,6 +73,7 @@ def probe_peers(
         "gpus": probe.gpus,
         "pairs": probe.pairs,
         "ipc": probe.ipc,
+        "multicast": probe.multicast,
     }
 
 
@@ -95,6 +107,7 @@ class _Probe:
         self.compat: CompatLibraries | None = None
         self.gpus = [_entry(gpu) for gpu in known]
         self.pairs: list[Pair] = []
+        self.multicast: Multicast | None = None
         self.ipc: Outcome = outcome("not_tested", f"no GPU ran the {self.WORK}" if move_data else BUSY)
 
     def run(self, compat_dir: str | None) -> None:
@@ -108,8 +121,11 @@ class _Probe:
             return
         usable = self._match(shown)
         self._ask(usable)
+        team = {pci: gpu for pci, gpu in usable.items() if self._main.step("ask_multicast", pci)["status"] == "ok"}
         if self._move_data and usable:
             self._move(usable)
+        if len(team) > 1:
+            self.multicast = self._bind(team)
 
     def close(self) -> None:
         self._partner.kill()  # so that the two shut down side by side
@@ -205,6 +221,22 @@ class _Probe:
                 pair["gb_per_s"] = result.get("gb_per_s")
             elif pair["can_access"]:
                 pair["detail"] = f"one of the GPUs did not run the {self.WORK}"
+
+    def _bind(self, team: dict[str, ProbedGpu]) -> Multicast:
+        """It comes last, so that what a failure leaves behind ends with the process."""
+        if not self._move_data:
+            result = outcome("not_tested", BUSY)
+        elif any(pair["status"] != "ok" or pair["link"] == "pcie" for pair in self.pairs):
+            result = outcome("not_tested", "not every pair of GPUs is proven over NVLink")
+        else:
+            result = self._main.step("bind_multicast", list(team))
+        return {
+            "status": result["status"],
+            "detail": result["detail"],
+            "gpus": [gpu["index"] for gpu in team.values()],
+            "call": result.get("call"),
+            "code": result.get("code"),
+        }
 
     def _share(self, gpu: str) -> Outcome:
         seed, reply_seed = new_seed(), new_seed()

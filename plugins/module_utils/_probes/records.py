@@ -49,7 +49,17 @@ class Pair(Outcome):
     gb_per_s: float | None
 
 
-class PeerProbe(TypedDict):
+class Multicast(Outcome):
+    gpus: list[int]  # the team
+    call: str | None  # the one that failed
+    code: int | None
+
+
+class _Multicast(TypedDict, total=False):
+    multicast: Multicast | None  # None unless several GPUs offer it
+
+
+class PeerProbe(_Multicast):
     platform: Literal["cuda", "rocm"]
     require: Requirement
     move_data: bool

@@ -64,6 +64,7 @@ class Machine:
     faulting_pairs: tuple[tuple[int, int], ...] = ()  # the write raises an error that poisons the process
     hanging_pairs: tuple[tuple[int, int], ...] = ()
     ipc_broken: bool = False
+    multicast_error: int = 0  # of cuMulticastBindMem
     no_legacy_ipc: bool = False  # HIP IPC needs HSA_ENABLE_IPC_MODE_LEGACY=0
     clocks_denied: bool = False  # setting clocks or persistence needs a permission that the caller lacks
     no_application_clocks: bool = False

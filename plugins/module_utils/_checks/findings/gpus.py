@@ -170,6 +170,21 @@ ENTRIES = by_id(
     Entry("peer_write_failed", "error", "Writing to a peer GPU fails", _BY_LINK),
     Entry("peer_write_hung", "error", "Writing to a peer GPU hangs", _BY_LINK),
     Entry(
+        "multicast_broken",
+        "error",
+        "The GPUs offer NVLink multicast, but the driver cannot set it up, so NCCL fails when it starts",
+        "This follows a restart of Fabric Manager without a GPU reset. Drain the node and reboot it; or stop "
+        "nvidia-fabricmanager, reset the GPUs with nvidia-smi -r, and start it. Where multicast never works, as in "
+        "some virtual machines, set NCCL_NVLS_ENABLE=0 for jobs and waive this.",
+    ),
+    Entry(
+        "multicast_unproven",
+        "warning",
+        "The GPUs offer NVLink multicast, and the probe could not set it up",
+        "Run gpufabric prove on the node. If NCCL fails too, read /var/log/fabricmanager.log, then drain the node and "
+        "reboot it. If NCCL works, waive this.",
+    ),
+    Entry(
         "cuda_ipc_failed",
         "error",
         _NO_IPC,

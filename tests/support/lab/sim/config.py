@@ -7,6 +7,7 @@ from support.lab.machine import Machine
 NUMBERS = ("pcie_peer_access", "exclusive_mode", "cuinit_error", "nvml_error", "ipc_broken")
 NUMBERS += ("clocks_denied", "no_application_clocks", "no_legacy_ipc", "clique", "fabric_stuck", "fabric_error")
 NUMBERS += ("nvlinks", "coherent_memory")
+NUMBERS += ("multicast_error",)
 WORDS = ("interconnect", "driver_version", "driver_cuda", "compat_cuda", "hang_in", "crash_in")
 PAIRS = ("jobs", "missing_pairs", "dropped_writes", "faulting_pairs", "hanging_pairs")
 HEALTH = ("nvlinks_down", "uncorrected_errors", "remap_pending", "remap_failed")

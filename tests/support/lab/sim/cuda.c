@@ -98,6 +98,7 @@ CUresult cuGetErrorName(CUresult error, const char **name) {
         NAME(CUDA_ERROR_INVALID_VALUE);
         NAME(CUDA_ERROR_NO_DEVICE);
         NAME(CUDA_ERROR_ILLEGAL_ADDRESS);
+        NAME(CUDA_ERROR_ILLEGAL_STATE);
         NAME(CUDA_ERROR_NOT_SUPPORTED);
         NAME(CUDA_ERROR_SYSTEM_NOT_READY);
         NAME(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH);
@@ -273,4 +274,86 @@ CUresult cuIpcCloseMemHandle(CUdeviceptr address) {
     close(allocation->fd);
     *allocation = allocations[--allocation_count];
     return CUDA_SUCCESS;
+}
+
+/* Multicast. It holds callers to the rules that cuda.h states, and moves no data. A handle is a pointer. */
+#define GRANULE ((size_t)2 << 20)
+
+struct handle {
+    size_t size, bound[MAX_GPUS];
+    unsigned long long shareable;
+    int device, members, added, has[MAX_GPUS]; /* members is 0 for plain memory */
+};
+
+static int offers_multicast(CUdevice device) { return on_nvswitch() && machine.gpus[visible[device]].arch >= 90; }
+
+static CUresult new_handle(CUmemGenericAllocationHandle *out, struct handle handle) {
+    if (!handle.size || handle.size % GRANULE) return CUDA_ERROR_INVALID_VALUE;
+    *out = (uintptr_t)memcpy(malloc(sizeof handle), &handle, sizeof handle);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    ENTER_DEVICE(device);
+    if (attribute != CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED || library_version() < 12010) return CUDA_ERROR_INVALID_VALUE;
+    *value = offers_multicast(device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAllocationGranularity(size_t *size, const CUmemAllocationProp *kind, CUmemAllocationGranularity_flags option) {
+    ENTER_DEVICE(kind->location.id);
+    *size = GRANULE;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *out, size_t size, const CUmemAllocationProp *kind, unsigned long long flags) {
+    ENTER_DEVICE(kind->location.id);
+    if (flags || kind->type != CU_MEM_ALLOCATION_TYPE_PINNED || kind->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+        return CUDA_ERROR_INVALID_VALUE;
+    return new_handle(out, (struct handle){.size = size, .shareable = kind->requestedHandleTypes, .device = kind->location.id});
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
+    ENTER();
+    free((void *)handle);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMulticastGetGranularity(size_t *size, const CUmulticastObjectProp *team, CUmulticastGranularity_flags option) {
+    ENTER();
+    *size = option == CU_MULTICAST_GRANULARITY_MINIMUM ? GRANULE : 256 * GRANULE;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMulticastCreate(CUmemGenericAllocationHandle *out, const CUmulticastObjectProp *team) {
+    ENTER();
+    if (team->flags || team->numDevices < 2) return CUDA_ERROR_INVALID_VALUE;
+    return new_handle(out, (struct handle){.size = team->size, .shareable = team->handleTypes, .members = team->numDevices});
+}
+
+CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle handle, CUdevice device) {
+    ENTER_DEVICE(device);
+    struct handle *team = (struct handle *)handle;
+    if (!offers_multicast(device)) return CUDA_ERROR_NOT_SUPPORTED;
+    if (team->has[device] || team->added == team->members) return CUDA_ERROR_INVALID_VALUE;
+    team->has[device] = 1;
+    team->added++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMulticastBindMem(CUmemGenericAllocationHandle handle, size_t offset, CUmemGenericAllocationHandle memory_handle,
+                            size_t memory_offset, size_t size, unsigned long long flags) {
+    ENTER();
+    struct handle *team = (struct handle *)handle, *memory = (struct handle *)memory_handle;
+    if (team->added < team->members) hang();
+    if (flags || (offset | memory_offset | size) % GRANULE || offset + size > team->size || memory_offset + size > memory->size ||
+        !team->has[memory->device] || (team->shareable && !memory->shareable))
+        return CUDA_ERROR_INVALID_VALUE;
+    if (!machine.multicast_error) team->bound[memory->device] = size;
+    return machine.multicast_error;
+}
+
+CUresult cuMulticastUnbind(CUmemGenericAllocationHandle handle, CUdevice device, size_t offset, size_t size) {
+    ENTER_DEVICE(device);
+    return ((struct handle *)handle)->bound[device] == size ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

@@ -53,6 +53,7 @@ __attribute__((constructor)) static void read_config(void) {
         NUMBER(cuinit_error);
         NUMBER(nvml_error);
         NUMBER(ipc_broken);
+        NUMBER(multicast_error);
         NUMBER(no_legacy_ipc);
         NUMBER(clocks_denied);
         NUMBER(no_application_clocks);

@@ -18,6 +18,7 @@ extern struct machine {
     struct gpu gpus[MAX_GPUS];
     int gpu_count, pcie_peer_access, exclusive_mode, cuinit_error, nvml_error, ipc_broken;
     int clocks_denied, no_application_clocks, no_legacy_ipc, clique, fabric_stuck, fabric_error;
+    int multicast_error;
     int nvlinks, coherent_memory;
     int nvlinks_down[MAX_GPUS], uncorrected_errors[MAX_GPUS], remap_pending[MAX_GPUS], remap_failed[MAX_GPUS];
     char interconnect[64], driver_version[64], driver_cuda[64], compat_cuda[64], hang_in[64], crash_in[64];
