@@ -105,6 +105,14 @@ def add_equipment(answers):
     gids = {"mlx5_0:1": {"address": "192.0.2.1", "type": "RoCE v1"}}
     facts["host_health"].update(
         memory_peers=["nv_mem"],
+        network={
+            "variables": {"NCCL_SOCKET_IFNAME": {"source": "/etc/nccl.conf", "value": "eth", "selects": ["eth0"]}},
+            "loopback_name": {"address": "127.0.1.1", "interface": "eth0"},
+            "roce": {"mlx5_0:1": {"interface": "eth0", "mtu": 4200, "subnet": "192.0.2.0/24", "answers_any_arp": True}},
+        },
+        firewall={"name": "ufw", "policy": "DROP", "first_port": 32768, "last_port": 60999},
+        shm={"bytes": 1 << 30, "free_bytes": 1 << 29},
+        need_open_module=[],
         missing_providers={"mlx5_core": "/etc/libibverbs.d/mlx5.driver"},
         small_memlock={"path": "/proc/7/limits", "bytes": 65536, "ignored": "/etc/security/limits.conf"},
         variables={

@@ -119,6 +119,15 @@ class Sysroot:
             return None
         return os.major(info.st_rdev) if stat.S_ISCHR(info.st_mode) else None
 
+    def space(self, path: str) -> tuple[int, int] | None:
+        """The size and the free bytes of a file system that is mounted at path."""
+        try:
+            folder = self._on_disk(self.real(path))
+            info = os.statvfs(folder)
+        except OSError:
+            return None
+        return (info.f_blocks * info.f_frsize, info.f_bavail * info.f_frsize) if os.path.ismount(folder) else None
+
     def link_name(self, path: str) -> str | None:
         """The last part of what a link points to, which is how sysfs names a device's driver."""
         folder, name = os.path.split(path)

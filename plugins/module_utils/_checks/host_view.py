@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._facts.rails import rails
-from .._facts.records import DeepEp, JobVariable, Port
+from .._facts.records import DeepEp, JobVariable, Network, Port
 from .subject import Subject
 
 
@@ -16,6 +16,11 @@ def job_variable(node: Subject, name: str) -> JobVariable | None:
     health = node.facts["host_health"]
     variable = health["variables"].get(name) if health else None
     return variable if variable and variable["value"] else None
+
+
+def network_of(node: Subject) -> Network:
+    health = node.facts["host_health"]
+    return (health.get("network") if health else None) or Network(variables={}, loopback_name=None, roce={})
 
 
 def own_ports(node: Subject) -> list[Port]:

@@ -10,6 +10,7 @@ from .._facts.rdma import port_folder, port_name
 from .._facts.records import Port
 from .checklist import Checklist
 from .host_view import adapters, in_container, installed_deepep, job_variable, own_ports, own_rails, working_ports
+from .roce import cabled_directly
 from .subject import Subject
 
 CHECKS: Checklist[None] = Checklist()
@@ -111,7 +112,11 @@ def _no_active_port(node: Subject) -> Iterator[str]:
 def _roce_without_gid(node: Subject) -> Iterator[str]:
     for port in _job_ports(node, "NCCL_IB_HCA"):
         unread = f"rdma.ports.{port['device']}.{port['port']}.gid_index" in node.facts["unknown"]
-        if port["link_layer"] == "Ethernet" and port["gid_index"] is None and not unread:
+        if (
+            port["link_layer"] == "Ethernet"
+            and port["gid_index"] is None
+            and not (unread or cabled_directly(node, port))
+        ):
             interface = f"; its interface is {port['netdev']}" if port.get("netdev") else ""
             yield f"{port_folder(port)}/gids has no RoCE v2 entry that is not link-local{interface}"
 

@@ -16,7 +16,14 @@ def judge_gpus(facts: Facts, required: bool) -> list[Finding]:
 
 
 def _presence(facts: Facts, required: bool) -> Iterator[Finding]:
-    for gpu in facts["lost_gpus"]:
+    health = facts.get("host_health")
+    unserved = health.get("need_open_module", []) if health else []
+    if unserved:
+        evidence = (
+            f"/proc/driver/nvidia/version shows the proprietary module; Blackwell or later: {', '.join(unserved)}"
+        )
+        yield gpu_finding("driver_not_open", evidence, "error" if required or facts["lost_gpus"] else "warning")
+    for gpu in (gpu for gpu in facts["lost_gpus"] if gpu["pci"] not in unserved):
         yield gpu_finding("gpu_lost", gpu["reason"], summary=f"the driver has lost the GPU at {gpu['pci']}")
     error = facts["driver"]["error"] if facts["driver"] else None
     if error and (required or facts["gpus"]):
@@ -24,7 +31,7 @@ def _presence(facts: Facts, required: bool) -> Iterator[Finding]:
         yield gpu_finding(f"driver_{error['kind']}", error["message"], "error" if required else "warning", summary)
     elif required and facts["platform"] != "none" and not facts["driver"]:
         yield gpu_finding("driver_not_loaded", facts["unknown"].get("driver", ""))
-    elif required and not facts["gpus"] and not facts["lost_gpus"]:
+    elif required and not facts["gpus"] and not facts["lost_gpus"] and not unserved:
         yield gpu_finding("no_gpu", facts["unknown"].get("gpus", ""))
 
 

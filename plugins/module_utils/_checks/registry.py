@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import gpus, hardware, kernel, loaded, network, nvlink, pcie, policy, software
+from . import gpus, hardware, kernel, loaded, network, nvlink, pcie, policy, reach, roce, shared_memory, software
 
 CHECKLISTS = (
     hardware.CHECKS,
@@ -14,4 +14,7 @@ CHECKLISTS = (
     nvlink.CHECKS,
     pcie.CHECKS,
     policy.CHECKS,
+    reach.CHECKS,
+    roce.CHECKS,
+    shared_memory.CHECKS,
 )

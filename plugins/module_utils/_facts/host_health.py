@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import re
-
 from .._base.sysroot import Sysroot, Unknown, first_match, to_int
 from .._kernel.gdrdrv_node import PATH as GDRDRV
+from .firewall import read_firewall
+from .job_variables import read_variables
 from .memlock import read_container_memlock, read_ssh_memlock
+from .network import read_network
+from .open_module import need_open_module
 from .rdma import LIBRARY_FOLDERS, port_name, read_gid
 from .records import Facts, HostHealth, JobVariable, Port
+from .shared_memory import read_shared_memory
 
 GID_VARIABLES = ("NCCL_IB_GID_INDEX", "NVSHMEM_IB_GID_INDEX")
 HCA_VARIABLES = ("NCCL_IB_HCA", "NVSHMEM_HCA_LIST")
 NIC_MAPPING = "NVSHMEM_ENABLE_NIC_PE_MAPPING"
-# The later file wins, as the environment does over NCCL's own file.
-_VARIABLE_FILES = {"/etc/nccl.conf": "NCCL_", "/etc/environment": ""}
 _PROVIDERS = {"mlx5_core": "mlx5", "mlx4_core": "mlx4", "efa": "efa", "bnxt_en": "bnxt_re"}
 _MEMORY_PEERS = "/sys/kernel/mm/memory_peers"
 
@@ -29,6 +30,10 @@ def read_host_health(root: Sysroot, facts: Facts, unknown: Unknown) -> HostHealt
         "missing_providers": _missing_providers(root, ports, unknown),
         "small_memlock": read_memlock(root) if ports else None,
         "variables": _variables(root, ports, unknown) if ports else {},
+        "network": read_network(root, facts, unknown),
+        "firewall": read_firewall(root, unknown),
+        "shm": read_shared_memory(root, unknown),
+        "need_open_module": need_open_module(root, facts),
     }
 
 
@@ -65,15 +70,8 @@ def _missing_providers(root: Sysroot, ports: list[Port], unknown: Unknown) -> di
 
 
 def _variables(root: Sysroot, ports: list[Port], unknown: Unknown) -> dict[str, JobVariable]:
-    """The choices of ports and GIDs that are fixed for every job. The files' other lines may hold secrets."""
-    found: dict[str, JobVariable] = {}
-    wanted = rf"^[ \t]*(?:export +)?({'|'.join((*GID_VARIABLES, *HCA_VARIABLES, NIC_MAPPING))})=(.*)"
-    for path, prefix in _VARIABLE_FILES.items():
-        for name, value in re.findall(wanted, root.text(path) or "", re.MULTILINE):
-            if name.startswith(prefix):
-                found[name] = {"source": path, "value": value.partition("#")[0].strip().strip("\"'")[:2000]}
-        if root.denied(path):
-            unknown["host_health.variables"] = root.why(path)
+    """The choices of ports and GIDs that are fixed for every job."""
+    found = read_variables(root, (*GID_VARIABLES, *HCA_VARIABLES, NIC_MAPPING), "host_health.variables", unknown)
     roce = [port for port in ports if port["link_layer"] == "Ethernet"]
     for name in set(GID_VARIABLES) & set(found):
         index = to_int(found[name]["value"])

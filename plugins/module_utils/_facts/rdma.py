@@ -6,6 +6,7 @@ import ipaddress
 import re
 
 from .._base.sysroot import Sysroot, Unknown, first_match, to_int
+from .hyper_v import on_vmbus, paired_gpu
 from .pci import ADDRESS, DEVICES, distance, nearest_gpu
 from .records import Gid, Gpu, Port, Rdma, RdmaStack
 
@@ -89,6 +90,7 @@ def _port(root: Sysroot, device: str, number: int, device_file: bool | None, gpu
     gid_index = _roce_gid(root, folder) if link_layer == "Ethernet" else 0 if link_layer else None
     rate_gbps = None if rate is None else float(rate) if "." in rate else int(rate)
     management = _is_management(root, pci, rate_gbps) if pci and link_layer == "InfiniBand" else False
+    nearest = paired_gpu if pci and on_vmbus(root, pci) else nearest_gpu
     port: Port = {
         "device": device,
         "port": number,
@@ -104,7 +106,7 @@ def _port(root: Sysroot, device: str, number: int, device_file: bool | None, gpu
         "pci": pci,
         "netdev": root.text(f"{folder}/gid_attrs/ndevs/{gid_index or 0}", 256) or _netdev(root, parent, number),
         "management": management,
-        "nearest_gpu": nearest_gpu(root, pci, gpus) if pci and not management else None,
+        "nearest_gpu": nearest(root, pci, gpus) if pci and not management else None,
         "gpu_distances": [distance(root, pci, gpu["pci"]) if gpu["pci"] else None for gpu in gpus] if pci else None,
         "device_file": device_file,
     }

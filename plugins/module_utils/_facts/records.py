@@ -282,7 +282,52 @@ class JobVariable(_Gids):
     value: str
 
 
-class HostHealth(TypedDict):
+class SocketVariable(TypedDict):
+    source: str
+    value: str
+    selects: list[str] | None
+
+
+class LoopbackName(TypedDict):
+    address: str
+    interface: str | None  # the one that other nodes would reach
+
+
+class RoceInterface(TypedDict):
+    interface: str
+    mtu: int | None
+    address: str | None
+    subnet: str | None
+    answers_any_arp: bool | None
+
+
+class Network(TypedDict):
+    variables: dict[str, SocketVariable]
+    loopback_name: LoopbackName | None
+    roce: dict[str, RoceInterface]  # by port
+
+
+class Firewall(TypedDict):
+    name: str
+    policy: str
+    first_port: int
+    last_port: int
+
+
+class SharedMemory(TypedDict):
+    bytes: int
+    free_bytes: int | None
+    read_only: bool
+
+
+class _JobNeeds(TypedDict, total=False):  # the first release did not read these
+    network: Network
+    firewall: Firewall | None
+    shm: SharedMemory | None
+    need_open_module: list[str]
+
+
+class HostHealth(_JobNeeds):
     memory_peers: list[str]
     gdrdrv_fault: str | None
     uverbs_loaded: bool | None

@@ -12,7 +12,7 @@ from ...module_utils._operations.catalogue import CATALOGUE
 from ...module_utils._operations.diagnose import run_checks
 from .._config.expressions import expectations, why_untrue
 from .._model.report import Drift
-from . import drift, imex
+from . import drift, imex, network
 from .member import Member
 
 FleetCheck = Callable[[Sequence[Member]], Iterable[tuple[str, str]]]  # yields a node's name and a line of evidence
@@ -32,6 +32,9 @@ FLEET_CHECKS: dict[str, FleetCheck] = {
     "imex_not_running": imex.imex_not_running,
     "imex_peers_differ": imex.imex_peers_differ,
     "nvlink_clique_differs": imex.clique_differs,
+    "roce_mtu_differs": network.roce_mtu_differs,
+    "firewall_blocks_jobs": network.firewall_blocks_jobs,
+    "socket_interface_local": network.socket_interface_local,
 }
 
 

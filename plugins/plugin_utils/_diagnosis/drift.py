@@ -15,7 +15,7 @@ def compare_like_nodes(members: Sequence[Member]) -> Iterator[Drift]:
     hosts: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for member in members:
         for name, value in member.profile.items():
-            hosts[_kind(member), name][value].append(member.name)
+            hosts[kind_of(member), name][value].append(member.name)
     for (kind, name), by_value in hosts.items():
         ranked = sorted(by_value.items(), key=lambda item: -len(item[1]))
         if len(ranked) > 1:
@@ -24,7 +24,7 @@ def compare_like_nodes(members: Sequence[Member]) -> Iterator[Drift]:
             yield {"group": kind, "property": name, "values": values}
 
 
-def _kind(member: Member) -> str:
+def kind_of(member: Member) -> str:
     gpus = member.facts["gpus"]
     return member.settings["gpufabric_drift_group"] or (str(gpus[0]["name"])[:100] if gpus else "no GPU")
 

@@ -32,6 +32,14 @@ ENTRIES = by_id(
         "it has other rails or another number of GPUs than like nodes",
         "Jobs over unequal nodes hang. Restore what it lacks, or tell the kinds apart with gpufabric_drift_group.",
     ),
+    Entry(
+        "roce_mtu_differs",
+        "warning",
+        "its RoCE rails have another MTU than those of like nodes, so NCCL can fail or hang between them",
+        "Give every node's rails one MTU with ip link set INTERFACE mtu N, and in the network's configuration. "
+        "Tell nodes on separate fabrics apart with gpufabric_drift_group.",
+        hides=("roce_mtu_mixed",),
+    ),
     Entry("drift_software", "info", "its software differs from that of like nodes", "Bring them to one version."),
     Entry(
         "mixed_versions",

@@ -44,6 +44,17 @@ ENTRIES = by_id(
         hides=("cuda_init_100", "cuda_library_missing", "hip_init_failed"),
     ),
     Entry(
+        "driver_not_open",
+        "error",
+        "these GPUs need NVIDIA's open kernel module, and the proprietary one is loaded",
+        "Install the driver's open variant, such as nvidia-open or nvidia-driver-VERSION-open, and reboot. "
+        "gpufabric installs no driver.",
+        hides=(
+            *("cuda_init_100", "cuda_init_802", "cuda_init_failed", "driver_other", "nvml_unavailable"),
+            *("gpu_unreachable", "gpu_missing", "expected_gpus", "drift_hardware", "fabric_manager_not_running"),
+        ),
+    ),
+    Entry(
         "driver_no_library",
         "error",
         "the driver's libraries are missing",

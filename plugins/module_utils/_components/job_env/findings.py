@@ -12,6 +12,13 @@ ENTRIES = by_id(
         "Give every port an address in the same way. Meanwhile NCCL and NVSHMEM choose for themselves.",
     ),
     Entry(
+        "hostname_is_loopback",
+        "warning",
+        "Gloo would offer other nodes a loopback address",
+        "Name the interface that joins the nodes in job_env_variables, as GLOO_SOCKET_IFNAME; or give the node's name "
+        "its real address in /etc/hosts.",
+    ),
+    Entry(
         "slurmd_memlock",
         "warning",
         "Slurm's jobs cannot lock enough memory",

@@ -8,9 +8,11 @@ from typing import cast
 from ....module_utils._base.finding import Finding
 from ....module_utils._checks.hardware import normal
 from ....module_utils._components.job_env.files import VARIABLE, environment_text
+from ....module_utils._components.job_env.findings import ENTRIES
 from ....module_utils._components.job_env.observe import Observed
 from ....module_utils._components.job_env.places import written
 from ....module_utils._facts.host_health import NIC_MAPPING
+from ....module_utils._facts.network import GLOO_INTERFACE
 from ....module_utils._facts.rails import contested
 from ....module_utils._facts.rdma import port_name
 from ....module_utils._facts.records import Gpu, Port
@@ -21,6 +23,7 @@ from ..._model.node import Target
 from ..._model.step import Step
 
 _SET_BY_LOGIN = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "PWD")
+_INTERFACE = re.compile(r"[\w.-]{2,15}", re.ASCII)
 # The dynamic loader expands these three itself.
 _EXPANSION = re.compile(r"\$(?!\{?(?:ORIGIN|LIB|PLATFORM)\b)[A-Za-z_{(]")
 
@@ -42,6 +45,7 @@ class JobEnv(Component):
             "NVSHMEM_DIR": nvshmem,
             "GDRCOPY_HOME": "/usr" if "gdrcopy" in has or target.observation["kernel"]["gdrapi_header"] else None,
             **_network(target, step),
+            **_gloo(target, step),
             **_users(target),
         }
         # Not the toolkit's libraries: they would take the place of those in torch's wheels.
@@ -85,6 +89,20 @@ def _network(target: Target, step: Step) -> dict[str, str | None]:
         # Such a lone PE takes the first of its nearest NICs, as its neighbour does. This balances over all GPUs.
         variables["NVSHMEM_NETDEVS_POLICY"] = "EXTERNAL_SHARING_PCIE_SWITCH_NIC_EXCLUSIVE"
     return variables
+
+
+def _gloo(target: Target, step: Step) -> dict[str, str | None]:
+    """Without the variable, torch has Gloo listen on what the node's name resolves to, and offer that to its peers."""
+    health = target.facts["host_health"]
+    network = health.get("network") if health else None
+    name = network["loopback_name"] if network else None
+    if not (network and name) or GLOO_INTERFACE in (*network["variables"], *target.settings["job_env_variables"]):
+        return {}
+    if name["interface"] and _INTERFACE.fullmatch(name["interface"]):
+        return {GLOO_INTERFACE: name["interface"]}
+    evidence = f"/etc/hosts resolves its name to {name['address']}, and the routes do not tell which interface to use"
+    step.findings.append(ENTRIES["hostname_is_loopback"].finding(evidence))
+    return {}
 
 
 def _users(target: Target) -> dict[str, str | None]:
