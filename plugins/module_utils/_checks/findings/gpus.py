@@ -44,6 +44,17 @@ ENTRIES = by_id(
         hides=("cuda_init_100", "cuda_library_missing", "hip_init_failed"),
     ),
     Entry(
+        "driver_not_open",
+        "error",
+        "these GPUs need NVIDIA's open kernel module, and the proprietary one is loaded",
+        "Install the driver's open variant, such as nvidia-open or nvidia-driver-VERSION-open, and reboot. "
+        "gpufabric installs no driver.",
+        hides=(
+            *("cuda_init_100", "cuda_init_802", "cuda_init_failed", "driver_other", "nvml_unavailable"),
+            *("gpu_unreachable", "gpu_missing", "expected_gpus", "drift_hardware", "fabric_manager_not_running"),
+        ),
+    ),
+    Entry(
         "driver_no_library",
         "error",
         "the driver's libraries are missing",
@@ -169,6 +180,21 @@ ENTRIES = by_id(
     Entry("peer_writes_dropped", "error", "GPUs claim peer access, but writes do not arrive", _BY_LINK),
     Entry("peer_write_failed", "error", "Writing to a peer GPU fails", _BY_LINK),
     Entry("peer_write_hung", "error", "Writing to a peer GPU hangs", _BY_LINK),
+    Entry(
+        "multicast_broken",
+        "error",
+        "The GPUs offer NVLink multicast, but the driver cannot set it up, so NCCL fails when it starts",
+        "This follows a restart of Fabric Manager without a GPU reset. Drain the node and reboot it; or stop "
+        "nvidia-fabricmanager, reset the GPUs with nvidia-smi -r, and start it. Where multicast never works, as in "
+        "some virtual machines, set NCCL_NVLS_ENABLE=0 for jobs and waive this.",
+    ),
+    Entry(
+        "multicast_unproven",
+        "warning",
+        "The GPUs offer NVLink multicast, and the probe could not set it up",
+        "Run gpufabric prove on the node. If NCCL fails too, read /var/log/fabricmanager.log, then drain the node and "
+        "reboot it. If NCCL works, waive this.",
+    ),
     Entry(
         "cuda_ipc_failed",
         "error",
