@@ -135,10 +135,10 @@ def received_probes(answer):
         return {"finding": garbled(fault).record()}
 
 
-def probed(peers=None, **components):
+def probed(peers=None, loaded=None, **components):
     """The history of a node that has answered the probes."""
     answer = {"busy": {"state": False, "reasons": []}, "components": components}
-    return History(probes={**answer, "peers": peers} if peers else answer)
+    return History(probes={**answer, **{name: part for name, part in (("peers", peers), ("loaded", loaded)) if part}})
 
 
 def gpus(*archs):

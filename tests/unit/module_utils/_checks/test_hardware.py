@@ -102,3 +102,13 @@ def test_a_damaged_record_is_reported_and_not_replaced(tmp_path):
     (tmp_path / "hardware.json").write_text((tmp_path / "hardware.json").read_text().replace("400", "100"))
     seen = {"hardware": read_hardware(str(tmp_path)), "receipts": RECEIPTS}
     assert (list(losses({}, seen)), remembered({}, seen)) == (["hardware_memory_damaged"], None)
+
+
+def test_a_gpu_with_fewer_nvlinks_than_it_had_is_named():
+    def with_links(up):
+        own = {"index": 0, "uncorrected_errors": 0, "row_remap": None, "fabric": None}
+        health = {"gpus": [{**own, "nvlinks": {"up": up, "down": [], "switch": False}}]}
+        return observation({**WHOLE, "gpu_health": health})["observation"]["facts"]
+
+    found = evidence(diagnose(with_links(8), seen={"hardware": {"known": present(with_links(12)), "damaged": False}}))
+    assert found["nvlinks_lost"] == "GPU 0 at 0000:10:00.0 has 8 NVLinks up, and had 12"
