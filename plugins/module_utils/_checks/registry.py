@@ -2,7 +2,21 @@
 
 from __future__ import annotations
 
-from . import gpus, hardware, incidents, kernel, loaded, network, nvlink, pcie, policy, software
+from . import (
+    gpus,
+    hardware,
+    incidents,
+    kernel,
+    loaded,
+    network,
+    nvlink,
+    pcie,
+    policy,
+    reach,
+    roce,
+    shared_memory,
+    software,
+)
 
 CHECKLISTS = (
     hardware.CHECKS,
@@ -15,6 +29,9 @@ CHECKLISTS = (
     nvlink.CHECKS,
     pcie.CHECKS,
     policy.CHECKS,
+    reach.CHECKS,
+    roce.CHECKS,
+    shared_memory.CHECKS,
 )
 
 # The warnings that say that a part has failed. The others are about how nodes are set up, and so are true of them all.

@@ -21,6 +21,6 @@ PLAYBOOKS = Path(__file__).parents[4] / "playbooks"
 )
 def test_each_playbook_has_its_mode(playbook, mode, dry_mode):
     plays = yaml.safe_load((PLAYBOOKS / f"{playbook}.yml").read_text())
-    told = next(play["vars"]["_gpufabric_run"] for play in plays if "vars" in play)
+    told = next(play["vars"]["_gpufabric_run"] for play in plays if "_gpufabric_run" in play.get("vars", ()))
     assert (Run(**told).mode, Run(**told, check_mode=True).mode) == (mode, dry_mode)
     assert Run(**told).plans_changes == (mode == "apply")
