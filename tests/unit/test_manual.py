@@ -65,7 +65,7 @@ def test_every_setting_exists(page):
     known = SETTINGS | FINDINGS | ROLES | {f"gpufabric_waive_{name}" for name in (*FINDINGS, "ID")}
     # The builders' group, what a run publishes, a metric's start, and the typo that the guide shows being refused.
     known |= {"gpufabric_builders", "gpufabric_report", "gpufabric_slice_ID", "gpufabric_", "gpufabric_componets"}
-    known |= {"gpufabric_fabric_", *(f"{role}_" for role in ROLES)}  # families of settings
+    known |= {"gpufabric_fabric_", "gpufabric_health_", *(f"{role}_" for role in ROLES)}  # families of names
     known |= {"gdrcopy_sanity", "pplx_kernels", "rdma_rxe", "rdma_packages"}  # programs, modules and a benchmark
     text = re.sub(
         r"^```promql.*?^```|^gpufabric_\w+\{.*?$|'\^gpufabric_\w+'", "", PAGES[page], flags=re.MULTILINE | re.DOTALL

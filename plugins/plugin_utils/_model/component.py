@@ -41,6 +41,7 @@ class Verdicts:
 
     healthy: set[str]
     unhealthy: set[str]
+    worked_out: dict[str, set[str]] = field(default_factory=dict)  # what a component has derived from them, by its key
 
 
 class Component:

@@ -153,8 +153,11 @@ class SshMesh(Component):
         if not receipt or receipt["version"] == "removed" or not target.has_observed(self.name):
             return None
         observed = target.observed(self.name, Observed)
-        members, before = _members(target.node.resolver.documents, observed["roster_digest"]), observed.get("unhealthy")
-        unhealthy = {name for name in before or () if name not in verdicts.healthy} | (verdicts.unhealthy & members)
+        roster, before = observed["roster_digest"], observed.get("unhealthy")
+        if roster not in verdicts.worked_out:  # nearly every node has the same
+            members = active(stored_roster(target.node.resolver.documents, roster)) if verdicts.unhealthy else {}
+            verdicts.worked_out[roster] = verdicts.unhealthy.intersection(members)
+        unhealthy = {name for name in before or () if name not in verdicts.healthy} | verdicts.worked_out[roster]
         if before is not None and unhealthy == set(before):
             return None
         return {"prefix": target.prefix, "unhealthy": sorted(unhealthy)}
@@ -163,11 +166,6 @@ class SshMesh(Component):
         observed = (target.observed(self.name, Observed) for target in targets if target.has_observed(self.name))
         commonest = Counter(mesh["roster_digest"] for mesh in observed).most_common(1)
         return len(active(stored_roster(targets[0].node.resolver.documents, commonest[0][0]))) if commonest else 0
-
-
-@lru_cache(maxsize=8)  # nearly every node has the same
-def _members(documents: Documents, roster: str) -> frozenset[str]:
-    return frozenset(active(stored_roster(documents, roster)))
 
 
 def _downloads(target: Target, step: Step) -> Iterator[Download]:
