@@ -41,7 +41,7 @@ def ensure_job_env(
     source = shlex.quote(str(environment))
     changes.write(environment, environment_text(variables, paths))
     changes.write(prolog, prolog_text(source, [*variables, *paths]), 0o755)
-    changes.write(runner, run_script(source, programs), 0o755)
+    changes.write(runner, run_script(context.prefix, programs), 0o755)
     changes.write(plain, plain_text(variables))
     changes.write(PROFILE, f"{HEADER}[ ! -r {source} ] || . {source}\n")
     changes.write(LIMITS, f"{HEADER}* - memlock unlimited\nroot - memlock unlimited\n")  # * leaves root out

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from ..._base.files import read_text
 from ..._runtime.changes import HEADER
+from .places import written
 
 _SYSTEM_FILES = ("/etc/nccl.conf", "/etc/nvshmem.conf")
 # systemd takes these for quoting, and Docker does not.
 _READ_DIFFERENTLY = re.compile(r"""\\|^["'\s]|\s$""")
 
 
-def run_script(source: str, programs: str | None) -> str:
-    """source is env.sh, quoted. programs is the environment's bin."""
+def run_script(prefix: str, programs: str | None) -> str:
+    """programs is the environment's bin."""
     path = f'export PATH={shlex.quote(programs)}"${{PATH:+:$PATH}}"\n' if programs else ""
     return f"""#!/bin/sh
 {HEADER}refuse() {{ printf 'gpufabric-run: %s\\n' "$1" >&2; exit 2; }}
@@ -29,7 +30,7 @@ esac
 [ "$environment" = default ] || refuse "this node has no environment $environment; it has: default"
 [ "${{1-}}" != -- ] || shift
 [ $# -gt 0 ] || refuse "$usage"
-. {source}
+. {shlex.quote(str(written(prefix)[0]))}
 {path}ulimit -S -l "$(ulimit -H -l)"
 exec "$@"
 """

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import TypedDict
 
+from ..._base.files import read_text
 from ..._base.sysroot import Sysroot, first_match
 from ..._facts.busy import SLURM_FOLDERS
 from ..._facts.host_health import NIC_MAPPING
@@ -13,14 +14,20 @@ from ..._facts.observer import Place
 from .places import written
 
 
-class Observed(TypedDict):
+class _Launchers(TypedDict, total=False):
+    runner: str | None  # the text of gpufabric-run
+
+
+class Observed(_Launchers):
     maps_nics: bool
     prolog_with_pyxis: str | None
     slurmd_memlock: str | None
 
 
 def observe(place: Place) -> Observed:
-    return observe_job_env(Sysroot(), place.prefix, under_slurm=place.facts["scheduler"] == "slurm")
+    observed = observe_job_env(Sysroot(), place.prefix, under_slurm=place.facts["scheduler"] == "slurm")
+    observed["runner"] = read_text(written(place.prefix)[2])
+    return observed
 
 
 def observe_job_env(root: Sysroot, prefix: str, under_slurm: bool = True) -> Observed:

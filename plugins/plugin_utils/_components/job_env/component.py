@@ -10,6 +10,7 @@ from ....module_utils._base.finding import Finding
 from ....module_utils._checks.hardware import normal
 from ....module_utils._components.job_env.files import VARIABLE, environment_text
 from ....module_utils._components.job_env.findings import ENTRIES
+from ....module_utils._components.job_env.launchers import run_script
 from ....module_utils._components.job_env.observe import Observed
 from ....module_utils._components.job_env.places import written
 from ....module_utils._facts.host_health import NIC_MAPPING
@@ -53,7 +54,11 @@ class JobEnv(Component):
         # Not the toolkit's libraries: they would take the place of those in torch's wheels.
         paths = {"CMAKE_PREFIX_PATH": [nvshmem], "LD_LIBRARY_PATH": [f"{nvshmem}/lib"]} if nvshmem else {}
         paths = {name: folders for name, folders in paths.items() if variables.get(name, "") is not None}
-        step.inputs = {"variables": variables, "paths": paths, "compat": _compat(target), "programs": _programs(target)}
+        step.inputs = {"variables": variables, "paths": paths, "compat": _compat(target)}
+        step.parameters["programs"] = programs = _programs(target)
+        runner = run_script(target.prefix, programs)
+        if target.observed(self.name, Observed).get("runner", runner) != runner:
+            step.drift = "gpufabric-run is missing, or is for another environment"
         if not step.inputs["compat"]:  # with it, only the node knows the text
             # A run with other settings may write the file between our role and our receipt.
             step.evidence["texts"] = {str(written(target.prefix)[0]): environment_text(variables, paths)}

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from .... import module_utils
 from ....module_utils._checks.registry import FAILED_HARDWARE
+from ....module_utils._components.node_health import places
 from ....module_utils._components.node_health.places import SERVICE, TIMER, program_path
 from ....module_utils._components.node_health.timer import LINK, Observed
 from ....module_utils._operations.catalogue import CATALOGUE
@@ -75,5 +75,5 @@ def _settings(target: Target) -> HealthSettings:
 @cache
 def _code_digest() -> str:
     """So that a release with other checks brings them to the nodes."""
-    folder = Path(next(iter(module_utils.__path__)))
+    folder = Path(places.__file__).parents[2]  # module_utils
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))).hexdigest()

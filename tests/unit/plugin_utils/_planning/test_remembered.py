@@ -55,7 +55,7 @@ def test_a_node_cannot_name_a_file_an_address_or_a_waiver_for_the_controller():
 def test_a_run_for_another_component_forgets_nothing():
     seen = applied_node()
     later = to_remember(observation(seen=seen, gpufabric_components="rdma", gpufabric_python=None), ["rdma"])
-    assert later == {**seen["applied"], "values": {**seen["applied"]["values"], "gpufabric_components": ["rdma"]}}
+    assert later == {**seen["applied"], "values": {**seen["applied"]["values"], "gpufabric_components": "rdma"}}
     assert to_remember(observation(seen=seen, **GIVEN), seen["receipts"]) is None
 
 

@@ -1,4 +1,3 @@
-import shlex
 import subprocess
 
 import pytest
@@ -11,7 +10,7 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_en
 @pytest.fixture
 def run(tmp_path):
     (tmp_path / "env.sh").write_text("export GREETING=hello\n")
-    (tmp_path / "run").write_text(run_script(shlex.quote(str(tmp_path / "env.sh")), "/my env/bin"))
+    (tmp_path / "run").write_text(run_script(str(tmp_path), "/my env/bin"))
     return lambda *words: subprocess.run(
         ["/bin/sh", tmp_path / "run", *words],
         env={"PATH": "/usr/bin:/bin"},

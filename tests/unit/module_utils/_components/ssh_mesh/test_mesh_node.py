@@ -79,7 +79,7 @@ def test_a_login_that_misses_the_mesh_says_why(tmp_path, monkeypatch, config, ca
 
 def test_a_run_that_was_overtaken_leaves_the_other_runs_members(tmp_path, monkeypatch):
     written = []
-    monkeypatch.setattr(server, "_join", lambda *arguments: written.append(arguments[-1]))
+    monkeypatch.setattr(server, "_join", lambda *arguments: written.append(arguments[4]))
     seen, ours, theirs = ({name: {"removed": True, "serial": 2}} for name in ("seen", "ours", "theirs"))
 
     def ensure(held):

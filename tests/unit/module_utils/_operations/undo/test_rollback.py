@@ -31,7 +31,7 @@ def test_a_failed_switch_puts_the_others_back(upgraded, monkeypatch):
         if "01" in text:
             raise OSError(28, "full")
 
-    monkeypatch.setattr(remover, "write_atomically", full)
+    monkeypatch.setattr(remover, "select_for_this_node", full)
     assert set(upgraded.roll_back("nvshmem", "deepep")) == {"disk_full"}
     assert upgraded.versions() == {"nvshmem": "2", "deepep": "2"}
 
