@@ -3,6 +3,7 @@
 from ._api import apply, bundle, fabric, plan, prove, rollback, uninstall, verify
 from ._errors import Cancelled, Error, InventoryError, RunError, SettingError, StartError, TimedOut
 from ._events import Event
+from ._explain import explain
 from ._inputs import Inventory, Settings
 from ._report import Change, Component, Finding, Host, Report
 from ._run import Options
@@ -28,6 +29,7 @@ __all__ = [
     "TimedOut",
     "apply",
     "bundle",
+    "explain",
     "fabric",
     "plan",
     "prove",

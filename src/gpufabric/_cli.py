@@ -8,15 +8,18 @@ import getpass
 import io
 import json
 import os
+import re
 import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
 import yaml
 
+from . import _explain
 from ._errors import Cancelled, Error, RunError, TimedOut
 from ._inputs import Inventory
 from ._plan_view import describe_plan
@@ -59,13 +62,13 @@ EPILOG = "exit codes: 0 ok, 1 the report is not ok, 2 could not start, 3 broke o
 
 def main(argv: Sequence[str] | None = None) -> int:
     words, parser = list(sys.argv[1:] if argv is None else argv), _parser()
-    if words and not words[0].startswith("-") and words[0] not in (known := [*COMMANDS, "report"]):
+    if words and not words[0].startswith("-") and words[0] not in (known := [*COMMANDS, "report", "explain"]):
         parser.error(f"there is no command {words[0]}: {nearest(words[0], known)}")
     arguments = parser.parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        code, text = _report(arguments) if arguments.command == "report" else _play(arguments)
+        code, text = {"report": _report, "explain": _explained}.get(arguments.command, _play)(arguments)
     except Error as error:
         print("gpufabric:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
         code = next(code for kind, code in EXIT_CODES if isinstance(error, kind))
@@ -104,6 +107,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--format", choices=FORMATS, help="render it (default: summary)")
     add("--query", metavar="JMESPATH", help="print a part of it as JSON")
     add("--compare", metavar="EARLIER", help="show what has changed since that report")
+    add("--json", action="store_true", help="print JSON")
+    about = "find the root cause in a failed job's logs, or look a finding up"
+    epilog = "exit codes: 0 no failure was found, 1 a failure was found, 2 a log could not be read"
+    add = commands.add_parser("explain", help=about, description=about, epilog=epilog).add_argument
+    add("logs", nargs="*", metavar="LOG", help="a file, a folder or - for standard input; or a finding's id")
+    add("--report", metavar="PATH", help="a report.json or its folder, to settle between causes")
     add("--json", action="store_true", help="print JSON")
     return parser
 
@@ -179,6 +188,22 @@ def _show(report: Report, arguments: argparse.Namespace) -> tuple[int, str]:
         text = "\n".join(summarize_changes(changes)).strip() or "Nothing has changed."
         return 0, _json(changes) if arguments.json else f"{text}\n"
     return 0, _json(report.data) if arguments.json else report.render(arguments.format or "summary")
+
+
+def _explained(arguments: argparse.Namespace) -> tuple[int, str]:
+    logs, ids = arguments.logs or ["-"], _explain.known_ids()
+    if not arguments.logs and sys.stdin.isatty():
+        raise Error("name the job's logs, or pipe them in; or give a finding's id")
+    if set(logs) <= set(ids):
+        for name in filter(os.path.exists, logs):
+            print(f"gpufabric: {name} is taken as a finding's id; to read the file, write ./{name}", file=sys.stderr)
+        found = _explain.entries(logs)
+        return 0, _json(found) if arguments.json else _explain.describe_entries(found)
+    if len(logs) == 1 and re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)+", logs[0]) and not os.path.exists(logs[0]):
+        close = "".join(f": did you mean {name}?" for name in get_close_matches(logs[0], ids, n=1))
+        raise Error(f"there is no file or finding {logs[0]}{close}")
+    found = _explain.explain(logs, arguments.report)
+    return _explain.exit_code(found), _json(found) if arguments.json else _explain.describe(found)
 
 
 def _json(value: object) -> str:

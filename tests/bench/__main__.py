@@ -15,6 +15,7 @@ ROWS = {
     "controller": ("controller_time_10x", "controller_memory_10x"),
     "ansible_floor": ("ansible_task_ms",),
     "artifact": ("artifact_memory",),
+    "explain": ("explain_vs_grep", "explain_memory_mb"),
     "lab_fleet": (
         *("converged_modules", "converged_vs_ping_1", "converged_vs_ping_32"),
         *("compile_vs_every_node", "playbook_time_4x", "first_run"),

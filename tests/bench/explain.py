@@ -27,7 +27,7 @@ def measure(wanted):
             greps.append(_cost("grep", "-c", "NCCL WARN", log))
             runs.append(_cost(sys.executable, "-m", "gpufabric", "explain", "--json", log))
     first = json.loads(runs[0][2])["findings"][0]
-    assert (first["id"], first["ranks"]) == ("rank_behind", [STALLED]), first
+    assert (first["id"], first["hosts"]) == ("rank_behind", [f"gpu{STALLED // 8:03}"]), first
     seconds, baseline = (statistics.median(cost[0] for cost in costs) for costs in (runs, greps))
     yield ratio("explain_vs_grep", seconds, baseline, "s", target=10)
     yield Figure("explain_memory_mb", max(cost[1] for cost in runs), "a log of 1 GiB", target=200)
@@ -71,7 +71,9 @@ def _real(name):
 
 def _cost(*command):
     """CPU seconds, peak MB and the output. CPU time, so that other work on the machine counts for neither side."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env={**os.environ, "PYTHONPATH": str(ROOT / "src")}) as child:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env={**os.environ, "PYTHONPATH": str(ROOT / "src")}
+    ) as child:
         output = child.stdout.read()
         usage = os.wait4(child.pid, 0)[2]
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output

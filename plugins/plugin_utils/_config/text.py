@@ -26,6 +26,11 @@ def decode(data: bytes) -> str:
     return text.replace("\ufeff", "").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def visible(text: str) -> str:
+    """With a space for each character that could steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def _wide_encoding(data: bytes) -> str | None:
     for mark, encoding in _MARKS:
         if data.startswith(mark):

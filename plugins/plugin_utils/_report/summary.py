@@ -9,6 +9,7 @@ from typing import TypeVar
 from ...module_utils._base.finding import SEVERITIES, STATUSES, FindingRecord, HostStatus, Severity
 from ...module_utils._checks.peer_findings import summarize as summarize_peers
 from .._config.hostlist import compress
+from .._config.text import visible
 from .._model.plan import NodePlan
 from .._model.report import Changes, Drift, HostEntry, Report
 from .._operations.prove.rdma.outcome import summary_lines as fabric_lines
@@ -80,7 +81,7 @@ def summarize_changes(changes: Changes) -> list[str]:
 
 def printable(line: str) -> str:
     """A node's text must not steer the terminal."""
-    text = "".join(character if character.isprintable() else " " for character in line[:LONGEST_LINE]).rstrip()
+    text = visible(line[:LONGEST_LINE]).rstrip()
     return text + "..." if len(line) > LONGEST_LINE else text
 
 

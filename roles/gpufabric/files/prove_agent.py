@@ -23,6 +23,7 @@ MARK = "gpufabric-proof"
 LONGEST_LINE = 800  # srun passes a longer one on in pieces, with other nodes' between them
 LONGEST_ERROR = 500
 GRACE_SECONDS = 3
+TOLD_LINES = 8
 _PR_SET_PDEATHSIG = 1
 _COMPLAINT = re.compile(r"NCCL WARN .*|DeepEP timeout.*|Assertion failed.*")
 
@@ -65,8 +66,14 @@ class Process:
             notes["error"] = ": ".join([f"it {how}", *output.strip().splitlines()[-1:]])
             notes["failed_at"] = self._alive_at
         error = notes.get("error") or f"{why_ended}, while it {notes.get('doing', 'started')}"
-        complaint = _COMPLAINT.search(_read(self._nccl) + output)
-        return {**notes, "error": (f"{error[:300]} ({complaint[0].strip()})" if complaint else error)[:LONGEST_ERROR]}
+        complaints = list(dict.fromkeys(line.strip() for line in _COMPLAINT.findall(_read(self._nccl) + output)))
+        # For the controller, which knows what such lines mean.
+        told = [*complaints[:TOLD_LINES], *output.splitlines()[-TOLD_LINES:], error]
+        return {
+            **notes,
+            "error": (f"{error[:300]} ({complaints[0]})" if complaints else error)[:LONGEST_ERROR],
+            "output": "\n".join(line[:LONGEST_ERROR] for line in told),
+        }
 
 
 def _read(path: Path) -> str:

@@ -12,6 +12,7 @@ from .....module_utils._base.process import TIMED_OUT
 from .....module_utils._operations.prove.records import JobResult
 from ...._model.validation import validated
 from ..leaving import LeftOut, busy
+from .causes import cause_of
 from .records import Member, NodeAnswer, RankAnswer, Reading
 
 LONGEST_ERROR = 500
@@ -51,12 +52,15 @@ def reading(text: str | None, job: JobResult, member: Member) -> Reading:
     names = [_name(place, rank, member) for place, rank in enumerate(ranks)]
     failed = [(name, rank) for name, rank in zip(names, ranks, strict=True) if "metrics" not in rank]
     parts = dict(zip(names, ([rank] for rank in ranks), strict=True)) if member["test"].get("per_gpu") else {"": ranks}
-    return Reading(
+    found = Reading(
         error=_first_error(failed, len(ranks)) if failed else None,
         figures={name: worst(rank.get("metrics", {}) for rank in some) for name, some in parts.items()},
         transport=sorted(_distinct(rank.get("transport", []) for rank in ranks)),
         clues={name: _distinct(rank.get("clues", []) for rank in some) for name, some in parts.items()},
     )
+    if cause := cause_of(failed):
+        found["cause"] = cause
+    return found
 
 
 def worst(figures: Iterable[Mapping[str, float]]) -> dict[str, float]:

@@ -14,6 +14,7 @@ from ..addresses import SETTING
 from ..blame import CLIENT
 from . import bisection
 from .answers import worst
+from .causes import explained
 from .records import Result
 from .transport import transport_findings
 from .trial import RankTrial, has_error
@@ -118,7 +119,8 @@ class _Judge:
         untried = (
             "" if severity == "error" else "; its program has never run against the real library, so this only warns"
         )
-        return CATALOGUE["proof_failed"].finding(evidence, severity, f"{self._label} fails {where}{untried}")
+        finding = CATALOGUE["proof_failed"].finding(evidence, severity, f"{self._label} fails {where}{untried}")
+        return explained(finding, host, results)
 
     def _doubt(self, results: Sequence[Result], evidence: str, why: str) -> Finding:
         summary = f"{self._label} {'fails' if any(map(has_error, results)) else 'is slow'} {why}"
@@ -142,7 +144,7 @@ class _Judge:
                 yield host, CATALOGUE["proof_unsteady"].finding(self._evidence(host, [result]))
         for host, results in doubts.items():
             why = "between two nodes, and it cannot be told which is at fault"
-            yield host, self._doubt(results, self._evidence(host, results), why)
+            yield host, explained(self._doubt(results, self._evidence(host, results), why), host, results)
         yield from self._passing_faults()
         yield from self._of_the_whole()
 
@@ -169,7 +171,7 @@ class _Judge:
             why = "in larger groups with this node, and not without it"
             if len(hosts) > 1:
                 why = "in a group whose nodes pass in pairs, and it cannot be told which is at fault"
-            finding = self._doubt([result], evidence, why)
+            finding = explained(self._doubt([result], evidence, why), hosts[0] if len(hosts) == 1 else "", [result])
             yield from ((host, finding) for host in hosts)
 
     def why_only_alone(self, host: str, verdict: Verdict) -> list[str]:

@@ -45,6 +45,7 @@ class RankAnswer(TypedDict, total=False):
 
     metrics: dict[str, float]
     error: str
+    output: str  # of a rank that failed: the libraries' complaints, and its last lines
     failed_at: float  # absent if the rank was ended
     gpu: str
     transport: list[str]
@@ -55,7 +56,16 @@ class NodeAnswer(TypedDict):
     ranks: list[RankAnswer]
 
 
-class Reading(TypedDict):
+class Cause(TypedDict):
+    text: str
+    remedy: str
+
+
+class _Explained(TypedDict, total=False):
+    cause: Cause  # of the error, if explain knows it
+
+
+class Reading(_Explained):
     """One node's part in a group's result."""
 
     error: str | None
