@@ -71,7 +71,7 @@ def read_dump(blocks: Iterable[bytes]) -> Dump:
         raise Unreadable(f"it is no sound flight-recorder dump: {str(error)[:200]}") from None
 
 
-def _unpickled(data: bytes) -> object:
+def _unpickled(data: bytes) -> dict[str, object]:
     # The loader sets memory aside for a length or a memo's index before it checks either. genops checks the lengths.
     for opcode, argument, _position in pickletools.genops(data):
         if opcode.name in ("PUT", "LONG_BINPUT") and (argument or 0) > len(data):

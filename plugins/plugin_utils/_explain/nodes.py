@@ -96,7 +96,7 @@ class Nodes:
         if host not in self._hosts:
             return None
         entry = self._hosts[host]
-        found: list[FindingRecord] = [*entry["findings"], *entry.get("hidden", []), *entry.get("waived", [])]
+        found: list[FindingRecord] = [*entry["findings"], *(entry.get("hidden") or ()), *(entry.get("waived") or ())]
         for finding in sorted(found, key=lambda finding: bool(nic) and nic not in finding["evidence"]):
             if finding["id"] in rule.confirmed_by:
                 said = ": ".join(filter(None, (finding["summary"], *finding["evidence"].splitlines()[:1])))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ipaddress
 import re
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from .line import Line
@@ -14,7 +15,8 @@ _INIT = re.compile(r" rank (\d{1,6}) nranks (\d{1,6}) cudaDev \d{1,3} (?:nvmlDev
 _OWN_ADDRESS = re.compile(r"(?:Bootstrap ?: Using (?:\[0\])?|OOB )[\w.-]{1,20}:([\da-f.:]{3,45})")
 _OWN_GID = re.compile(r"local ?(?:Gid|GID) ([\da-f.:]{3,45})")
 _FIELD = re.compile(r"(time|host|rank) {6}: (\S{1,100})")
-_Key, _Value = TypeVar("_Key"), TypeVar("_Value")
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 
 
 class Seat(NamedTuple):
@@ -28,6 +30,7 @@ def keep(table: dict[_Key, _Value], key: _Key, value: _Value) -> None:
         table[key] = value
 
 
+@lru_cache(4096)
 def canonical(address: str) -> str:
     """A RoCE GID is the port's IP address."""
     with contextlib.suppress(ValueError):

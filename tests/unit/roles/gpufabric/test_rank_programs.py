@@ -29,6 +29,10 @@ def one_is_wrong(rank):
         raise Wrong("3, not 4")
     time.sleep(60)
 
+def complains(rank):
+    print("gpu01:1:1 [0] NCCL WARN first", *range(99), "NCCL WARN second", *range(99), "the end", sep="\\n", flush=True)
+    raise Wrong("no")
+
 def one_crashes(rank):
     return {} if rank.local_rank else os.abort()
 """
@@ -75,6 +79,11 @@ def test_a_failure_ends_the_other_ranks(tmp_path):
     waiting, wrong = ranks_of("one_is_wrong", tmp_path)
     assert (wrong["error"], "failed_at" in wrong, "failed_at" in waiting) == ("3, not 4", True, False)
     assert "another rank failed" in waiting["error"]
+
+
+def test_a_failed_rank_hands_on_its_complaints_and_its_last_lines(tmp_path):
+    told = ranks_of("complains", tmp_path)[0]["output"].splitlines()
+    assert (told[:2], told[-2:], len(told)) == (["NCCL WARN first", "NCCL WARN second"], ["the end", "no"], 11)
 
 
 def test_a_crash_is_an_error(tmp_path):

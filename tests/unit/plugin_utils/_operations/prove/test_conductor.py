@@ -136,6 +136,26 @@ def failing(*_group_and_rank):
     return {"error": "the first", "failed_at": 1} if _group_and_rank[2] else {"error": "a victim", "failed_at": 2}
 
 
+def test_the_ranks_output_gives_the_cause_and_the_remedy():
+    said = "NCCL WARN Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory"
+    fault = {"error": "DistBackendError: NCCL error", "failed_at": 1, "output": f"NCCL WARN harmless\n{said}"}
+    report = prove(a=Node(ranks=lambda function, *_: fault if function == "nccl" else {}), b=Node(), c=Node())
+    finding = found(report, "a")["proof_failed"]
+    assert finding["evidence"].splitlines() == [
+        "GPU 0: DistBackendError: NCCL error (2 of 2 ranks failed)",
+        f"likely cause: the job could not lock memory for RDMA [ib_memory_not_locked], since GPU 0 printed: {said}",
+    ]
+    assert "ulimit -l" in finding["remedy"]
+
+
+def test_two_nodes_that_cannot_connect_are_told_why():
+    fault = {"error": "NCCL WARN socketStartConnect: Connect to 192.0.2.2<40113> failed : No route to host"}
+    report = prove(a=Node(ranks=lambda _function, nodes, _rank: fault if nodes > 1 else {}), b=Node())
+    finding = found(report, "b")["proof_undecided"]
+    assert "likely cause, as a saw it: NCCL cannot open a TCP connection" in finding["evidence"]
+    assert "NCCL_SOCKET_IFNAME" in finding["remedy"]
+
+
 def test_the_rank_that_failed_first_is_named_and_the_node_sits_out_later_tests():
     report = prove(a=Node(ranks=failing), b=Node(), c=Node())
     assert found(report, "a")["proof_failed"]["evidence"] == "GPU 1: the first (2 of 2 ranks failed)"
