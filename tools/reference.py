@@ -140,11 +140,28 @@ def modules_page() -> str:
     )
 
 
-def findings_page() -> str:
+def imported(name: str) -> Any:
     sys.path.insert(0, str(ROOT / "collections"))
-    catalogue = importlib.import_module(
-        "ansible_collections.gpufabric.stack.plugins.module_utils._operations.catalogue"
-    ).CATALOGUE
+    return importlib.import_module(f"ansible_collections.gpufabric.stack.plugins.{name}")
+
+
+def explain_page() -> str:
+    rows = ["| Id | Role | Meaning | Remedy | Source | Has matched |", "|---|---|---|---|---|---|"]
+    for rule in imported("plugin_utils._explain.rules").rules().values():
+        matched = "a real job" if rule.real else "an example"
+        rows.append(f"| `{rule.id}` | {rule.role} | {rule.summary} | {rule.remedy} | {rule.source} | {matched} |")
+    return page(
+        "The rules of explain",
+        "What [`gpufabric explain`](../explain-a-failed-job.md) can find. The rules are in "
+        "`plugins/plugin_utils/_explain/rules.yml`, which also says what each role means.",
+        "The real jobs ran on one H200 with torch 2.11.0 and NCCL 2.28.9; their logs are in `tests/support/job_logs`. "
+        "An example is a line that was written after the source, and not captured from a failure.",
+        "\n".join(rows),
+    )
+
+
+def findings_page() -> str:
+    catalogue = imported("module_utils._operations.catalogue").CATALOGUE
     rows = ["| Id | Severity | Meaning | Remedy | Can be waived | Hides |", "|---|---|---|---|---|---|"]
     for name, entry in sorted(catalogue.items()):
         waivable = "yes" if entry.waivable else f"no: {entry.why_no_waiver}"
@@ -159,6 +176,7 @@ def main() -> int:
     pages = {role / "README.md": role_page(role) for role in roles}
     pages[ROOT / "docs/reference/settings.md"] = settings_page(roles)
     pages[ROOT / "docs/reference/findings.md"] = findings_page()
+    pages[ROOT / "docs/reference/explain.md"] = explain_page()
     pages[ROOT / "docs/reference/modules.md"] = modules_page()
     stale = [path for path, text in pages.items() if not path.exists() or path.read_text() != text]
     if "--check" in sys.argv:

@@ -22,10 +22,13 @@ def measure(wanted):
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "job.log")
         write_log(log, SIZE)
+        # An installed package is compiled; a first small run does that here.
+        python = (sys.executable, "-X", f"pycache_prefix={folder}")
+        _cost(*python, "-m", "gpufabric", "explain", REAL / "healthy")
         greps, runs = [], []
         for _turn in range(3):
             greps.append(_cost("grep", "-c", "NCCL WARN", log))
-            runs.append(_cost(sys.executable, "-m", "gpufabric", "explain", "--json", log))
+            runs.append(_cost(*python, "-m", "gpufabric", "explain", "--json", log))
     first = json.loads(runs[0][2])["findings"][0]
     assert (first["id"], first["hosts"]) == ("rank_behind", [f"gpu{STALLED // 8:03}"]), first
     seconds, baseline = (statistics.median(cost[0] for cost in costs) for costs in (runs, greps))
@@ -71,9 +74,8 @@ def _real(name):
 
 def _cost(*command):
     """CPU seconds, peak MB and the output. CPU time, so that other work on the machine counts for neither side."""
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, env={**os.environ, "PYTHONPATH": str(ROOT / "src")}
-    ) as child:
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "src"), "PYTHONDONTWRITEBYTECODE": ""}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as child:
         output = child.stdout.read()
         usage = os.wait4(child.pid, 0)[2]
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output

@@ -18,6 +18,7 @@ GUIDES = (
     "docs/install.md",
     "docs/run-jobs.md",
     "docs/find-a-fault.md",
+    "docs/explain-a-failed-job.md",
     "docs/automate.md",
     "docs/reference/hostfiles.md",
     "docs/reference/facts.md",

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, cast
 
 STANDARD_INPUT = "-"
-BLOCK = 1 << 18  # fits a processor's cache, with the copies that are made of it
+BLOCK = 1 << 16  # fits a processor's cache, with the copies that are made of it
 _GZIP = b"\x1f\x8b"
 
 
@@ -45,14 +45,14 @@ def blocks_of(source: Input) -> Iterator[bytes]:
             stream = stack.enter_context(open(source.path, "rb"))
         if cast(io.BufferedReader, stream).peek(len(_GZIP)).startswith(_GZIP):
             stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-        block = bytearray()
+        pieces: list[bytes] = []
         try:
             while piece := stream.read1(BLOCK):
-                block += piece
-                if len(block) >= BLOCK:
-                    yield bytes(block)
-                    block.clear()
+                pieces.append(piece)
+                if sum(map(len, pieces)) >= BLOCK // 2 or len(pieces) > 100:
+                    yield b"".join(pieces)
+                    pieces.clear()
         except Exception:
-            yield bytes(block)
+            yield b"".join(pieces)
             raise
-        yield bytes(block)
+        yield b"".join(pieces)

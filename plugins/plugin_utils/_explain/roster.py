@@ -12,7 +12,7 @@ from .line import Line
 
 MOST_RANKS = 1 << 17
 _INIT = re.compile(r" rank (\d{1,6}) nranks (\d{1,6}) cudaDev \d{1,3} (?:nvmlDev (\d{1,3}) )?")
-_OWN_ADDRESS = re.compile(r"(?:Bootstrap ?: Using (?:\[0\])?|OOB )[\w.-]{1,20}:([\da-f.:]{3,45})")
+_OWN_ADDRESS = re.compile(r"Bootstrap ?: Using (?:\[0\])?[\w.-]{1,20}:([\da-f.:]{3,45})")
 _OWN_GID = re.compile(r"local ?(?:Gid|GID) ([\da-f.:]{3,45})")
 _FIELD = re.compile(r"(time|host|rank) {6}: (\S{1,100})")
 _Key = TypeVar("_Key")
@@ -40,7 +40,7 @@ def canonical(address: str) -> str:
 
 
 class Roster:
-    TEXTS = (" - Init START", " - Init COMPLETE", "Bootstrap: Using", "Bootstrap : Using", "; OOB ", "localGid ")
+    TEXTS = (" - Init START", " - Init COMPLETE", "Bootstrap: Using", "Bootstrap : Using", "localGid ")
     TEXTS_OF_TORCHRUN = ("time      : ", "host      : ", "rank      : ", "exitcode  : ")
 
     def __init__(self) -> None:

@@ -1,8 +1,8 @@
 """Find the few lines of a large log that hold one of many texts.
 
-One search of the whole log for each text would take forty times grep's time. But a log repeats itself: without their
-digits, a block's lines have only a few dozen shapes. So the texts are looked for in the shapes, and a block in which
-none has any is skipped whole.
+One search of the whole log for each text would take many times grep's time. But a log repeats itself: without their
+digits, its lines have few shapes. So the texts are looked for in each new shape, and a block in which none
+has any is skipped whole.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 LONGEST_LINE = 4000
 _PREFIXES, _BEFORE, _AFTER = 300, 300, 1500  # what is kept of a longer line: its start, and what is around the text
 _DIGITS = b"0123456789abcdef"
+MOST_SHAPES = 1 << 20  # in bytes
 _CONTROLS = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
 # Colours and cursor moves, window titles, and the choice of a character set.
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]{0,40}[ -/]{0,2}[@-~]|\][^\x07\x1b\n]{0,200}(?:\x07|\x1b\\)|[()][0-~])")
@@ -27,13 +28,15 @@ def is_text(block: bytes) -> bool:
 class Sieve:
     def __init__(self, texts: Iterable[str]) -> None:
         self._shapes = {text: text.encode().translate(None, _DIGITS) for text in texts}
+        self._dull: set[bytes] = set()  # shapes that have none of the texts
+        self._room = MOST_SHAPES
 
     def lines(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, str, tuple[str, ...]]]:
         """Each line that may hold some of the texts: its number as grep counts, itself, and those texts."""
         first = 1
         for block in _whole_lines(blocks):
             shapes = block.translate(None, _DIGITS).split(b"\n")
-            if wanted := self._wanted(set(shapes)):
+            if not self._dull.issuperset(shapes) and (wanted := self._wanted(set(shapes) - self._dull)):
                 for number, (shape, line) in enumerate(zip(shapes, block.split(b"\n"), strict=True), first):
                     if texts := wanted.get(shape):
                         for part in _parts(line, texts):
@@ -47,6 +50,10 @@ class Sieve:
             for shape in shapes if own in together else ():
                 if own in shape:
                     wanted[shape] += (text,)
+        self._room -= len(together)
+        if self._room < 0:
+            self._dull, self._room = set(), MOST_SHAPES
+        self._dull |= shapes - wanted.keys()
         return wanted
 
 

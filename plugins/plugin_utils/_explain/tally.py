@@ -70,6 +70,7 @@ class Tally:
     def __init__(self) -> None:
         self.seen: dict[str, Sightings] = {}
         self.roster, self.progress = Roster(), Progress()
+        self._sieve = Sieve(_texts())
         self.cleared: set[str] = set()
         self.victims: dict[int, None] = {}  # ranks that have reported a failure
         self.strays: dict[object, Line] = {}  # errors that no rule knows, and that were their process's first
@@ -77,7 +78,7 @@ class Tally:
         self._ignoring: dict[object, None] = {}
 
     def read(self, file: str, blocks: Iterable[bytes]) -> None:
-        for number, text, texts in _sieve().lines(blocks):
+        for number, text, texts in self._sieve.lines(blocks):
             if texts := tuple(wanted for wanted in texts if wanted in text):
                 self._take(parse_line(file, number, text), texts)
 
@@ -119,9 +120,9 @@ class Tally:
 
 
 @cache
-def _sieve() -> Sieve:
+def _texts() -> list[str]:
     of_rules = (text for rule in rules().values() for text in (*rule.text, rule.cleared_by) if text)
-    return Sieve([*of_rules, *Roster.TEXTS, *Roster.TEXTS_OF_TORCHRUN, *Progress.TEXTS, _IGNORED])
+    return [*of_rules, *Roster.TEXTS, *Roster.TEXTS_OF_TORCHRUN, *Progress.TEXTS, _IGNORED]
 
 
 @lru_cache(1024)

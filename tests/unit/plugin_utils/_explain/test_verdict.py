@@ -116,7 +116,10 @@ def test_what_is_kept_does_not_grow_with_the_log(monkeypatch):
 
 
 @given(
-    st.lists(st.sampled_from([*SAID.values(), RAISED, timeout(3), "\n", "\n", "\x1b", "\x9b", "\u202e"]) | st.text("a1 :<é\x07"))
+    st.lists(
+        st.sampled_from([*SAID.values(), RAISED, timeout(3), "\n", "\n", "\x1b", "\x9b", "\u202e"])
+        | st.text("a1 :<é\x07")
+    )
 )
 def test_any_log_gives_plain_text(pieces):
     for finding in explain_texts({"job\x1b.log": "".join(pieces)})["findings"]:
