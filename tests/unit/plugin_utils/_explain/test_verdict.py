@@ -19,7 +19,7 @@ def timeout(rank, at="1227 03:12:09"):
 
 
 def counts(rank, group, entered, completed):
-    return f"[rank{rank}]: [PG ID 1 PG GUID {group} Rank 0] last enqueued work: {entered}, last completed work: {completed}"
+    return f"[rank{rank}]: [PG ID 1 PG GUID {group}] last enqueued work: {entered}, last completed work: {completed}"
 
 
 def killed(at):
@@ -42,9 +42,7 @@ def causes(*lines):
         ["WARNING 12-27 03:12:09 [a.py:1] ImportError: no flash_attn", "ERROR: pip's resolver does not know"],
         ["[W1227 03:12:09.1 TCPStore.cpp:125] Failed to recv, got 0 bytes. Connection was likely closed."],
         ["NCCL INFO socketPollConnect: connect returned No route to host, retrying (1/34)"],
-        [
-            "Detected mixed local Net device counts across ranks (min 7, max 8). Ignoring due to NCCL_IGNORE_NET_MISMATCH."
-        ],
+        ["Detected mixed local Net device counts (min 7, max 8). Ignoring due to NCCL_IGNORE_NET_MISMATCH."],
         ["a batch ran out of memory, so it is halved", "urllib3: Retrying after Connection reset by peer"],
     ],
 )
