@@ -16,6 +16,7 @@ ROWS = {
     "ansible_floor": ("ansible_task_ms",),
     "artifact": ("artifact_memory",),
     "health": ("health_seconds",),
+    "explain": ("explain_vs_grep", "explain_memory_mb"),
     "lab_fleet": (
         *("converged_modules", "converged_vs_ping_1", "converged_vs_ping_32"),
         *("compile_vs_every_node", "playbook_time_4x", "first_run"),
