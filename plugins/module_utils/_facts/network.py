@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from ipaddress import IPv4Address
+from ipaddress import IPv4Address, IPv6Address
 
 from .._base.sysroot import Sysroot, Unknown, to_int
 from .hostname import own_name_addresses
@@ -19,6 +19,7 @@ LOCAL_ONLY = re.compile(r"lo|docker\w*|br-[0-9a-f]{12}|(?:virbr|lx[cd]br|podman|
 _CLASS = "/sys/class/net"
 _FACT = "host_health.network"
 _MOST_NAMED = 16
+_MOST_ADDRESSES = 32
 
 
 def read_network(root: Sysroot, facts: Facts, unknown: Unknown) -> Network:
@@ -34,10 +35,19 @@ def read_network(root: Sysroot, facts: Facts, unknown: Unknown) -> Network:
     hostname = root.text("/proc/sys/kernel/hostname", 256) or facts["os"]["hostname"]
     roce = [port for port in ports if port["active"] and port["link_layer"] == "Ethernet"]
     return {
+        "addresses": _addresses(root),
         "variables": variables,
         "loopback_name": _loopback_name(root, hostname, routes, ports, variables, unknown) if hostname else None,
         "roce": {port_name(port): _roce(root, port, routes or [], unknown) for port in roce if port["netdev"]},
     }
+
+
+def _addresses(root: Sysroot) -> list[str]:
+    """By which a job's log may name the node."""
+    local = re.findall(r"\|-- ([\d.]{7,15})\n +/32 host LOCAL", root.text("/proc/net/fib_trie") or "")
+    scoped = re.findall(r"(?m)^([0-9a-f]{32}) \w+ \w+ 00 ", root.text("/proc/net/if_inet6") or "")  # 00 is global
+    found = [*(one for one in local if not one.startswith("127.")), *(str(IPv6Address(int(one, 16))) for one in scoped)]
+    return list(dict.fromkeys(found))[:_MOST_ADDRESSES]
 
 
 def _selects(root: Sysroot, name: str, value: str, routes: list[Route] | None, unknown: Unknown) -> list[str] | None:

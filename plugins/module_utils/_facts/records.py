@@ -301,7 +301,11 @@ class RoceInterface(TypedDict):
     answers_any_arp: bool | None
 
 
-class Network(TypedDict):
+class _Addresses(TypedDict, total=False):
+    addresses: list[str]
+
+
+class Network(_Addresses):
     variables: dict[str, SocketVariable]
     loopback_name: LoopbackName | None
     roce: dict[str, RoceInterface]  # by port

@@ -45,6 +45,14 @@ class _HostHealth(TypedDict):
     variables: dict[str, _Variable]
 
 
+class _Network(TypedDict):
+    addresses: list[str]
+
+
+class _Networked(TypedDict):
+    network: _Network
+
+
 class _Gpu(TypedDict):
     index: int
     pci: str | None
@@ -80,6 +88,8 @@ class Nodes:
         for name in (host, *([system["hostname"]] if system else [])):
             yield from (name, _short(name))
         yield from (f"LID {port['lid']}" for port in self._ports(host) if port["lid"])
+        if networked := self._part(host, "host_health", _Networked):
+            yield from networked["network"]["addresses"]
         for variable in health["variables"].values() if health else ():
             yield from (gid["address"] for gid in variable.get("gids", {}).values() if gid)
 

@@ -23,7 +23,9 @@ xid_hardware:
   xid: [reboot, power, reset, switch]
   summary: the driver reported a fault of a GPU or an NVSwitch
   remedy: Drain the node first. If the fault comes back, have the part replaced.
-  confirmed_by: [gpu_lost, gpu_missing, gpu_unreachable, gpu_ecc_uncorrected, gpu_row_remap_failed, gpu_row_remap_pending]
+  confirmed_by:
+    [gpu_xid, nvswitch_sxid, gpu_needs_recovery, gpu_lost, gpu_missing, gpu_unreachable, gpu_ecc_uncorrected,
+     gpu_row_remap_failed, gpu_row_remap_pending]
   source: https://docs.nvidia.com/deploy/xid-errors
   example: "Dec 27 03:12:09 gpu02 kernel: NVRM: Xid (PCI:0000:2a:00): 79, pid=4711, GPU has fallen off the bus."
 xid_application:
@@ -55,7 +57,7 @@ gpu_bus_lost:
   text: ["fallen off the bus", "Unable to determine the device handle for GPU"]
   summary: a GPU has fallen off the bus
   remedy: Drain the node and restart it. If it happens again, have the GPU's power, cooling and seating checked.
-  confirmed_by: [gpu_lost, gpu_missing, gpu_unreachable]
+  confirmed_by: [gpu_xid, gpu_lost, gpu_missing, gpu_unreachable]
   source: https://github.com/NVIDIA/NVSentinel/issues/155
   example: "NVRM: fallen off the bus and is not responding to commands."
 gpu_memory_fault:
@@ -79,7 +81,7 @@ ib_retries_exceeded:
     is alive, and the links of both. gpufabric fabric finds the port.
   confirmed_by: &links
     [unreachable, rail_lost, rail_without_link, no_active_port, port_without_lid, fabric_port_dead, fabric_path_bad,
-     roce_without_gid, gid_index_wrong, gid_index_differs, gpu_lost]
+     roce_without_gid, gid_index_wrong, gid_index_differs, gpu_lost, link_flapped, link_errors, roce_mtu_differs]
   source: https://github.com/NVIDIA/nccl/issues/426
   example: >-
     gpu01:811:902 [0] p2p.cc:700 NCCL WARN NET/IB: Got completion from peer 192.0.2.2<48211> with
@@ -200,7 +202,7 @@ socket_unreachable:
   peer: true
   summary: NCCL cannot open a TCP connection to a peer
   remedy: Set NCCL_SOCKET_IFNAME to an interface that all nodes share, and open the firewalls between them.
-  confirmed_by: [unreachable]
+  confirmed_by: [unreachable, firewall_blocks_jobs, socket_interface_local]
   source: https://github.com/NVIDIA/nccl/issues/207
   example: "NCCL WARN socketStartConnect: Connect to 192.0.2.2<40113> failed : No route to host"
 no_socket_interface:
@@ -208,6 +210,7 @@ no_socket_interface:
   text: ["no socket interface found"]
   summary: NCCL_SOCKET_IFNAME matches no network interface
   remedy: Set it to the name of an interface that is up on every node, as ip -br addr lists them, or unset it.
+  confirmed_by: [socket_interface_missing]
   source: NCCL 2.28.9
   real: [no_interface]
 no_network:
@@ -223,6 +226,7 @@ shared_memory_full:
   text: ["Error while creating shared memory segment"]
   summary: /dev/shm is too small for the job
   remedy: Enlarge it, with --shm-size for a container or a volume of medium Memory for a pod.
+  confirmed_by: [shm_too_small, shm_unusable]
   source: https://github.com/NVIDIA/nccl/issues/342
   example: "NCCL WARN Error while creating shared memory segment /dev/shm/nccl-Ab3dEf (size 9637888)"
 fabric_manager_down:
@@ -231,7 +235,8 @@ fabric_manager_down:
   summary: CUDA cannot start, because Fabric Manager has not set the NVSwitches up
   remedy: Start the service nvidia-fabricmanager. Its version must be the driver's.
   confirmed_by: &manager
-    [fabric_manager_not_running, fabric_manager_mismatch, fabric_manager_needs_nvlsm, nvlink_fabric_not_ready,
+    [multicast_broken,
+     fabric_manager_not_running, fabric_manager_mismatch, fabric_manager_needs_nvlsm, nvlink_fabric_not_ready,
      cuda_init_802]
   source: https://github.com/NVIDIA/nccl-tests/issues/264
   example: "RuntimeError: Unexpected error from cudaGetDeviceCount(). Error 802: system not yet initialized"
@@ -510,7 +515,9 @@ collective_timeout:
   remedy: >-
     Give explain the logs of all ranks, and the nodes' kernel logs. With TORCH_FR_BUFFER_SIZE=2000 and
     TORCH_NCCL_DUMP_ON_TIMEOUT=1, torch leaves dumps that show which rank is missing.
-  confirmed_by: &gone [unreachable, gpu_lost, gpu_missing, gpu_unreachable, gpu_ecc_uncorrected, rail_lost, nvlinks_lost]
+  confirmed_by: &gone
+    [unreachable, gpu_xid, nvswitch_sxid, gpu_needs_recovery, gpu_lost, gpu_missing, gpu_unreachable, gpu_ecc_uncorrected,
+     rail_lost, link_flapped, nvlinks_lost]
   source: torch 2.11.0
   real: [stalls]
 waited_for_rank_0:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Mapping
 
 from ..._base.files import flush, remove, trusted_folder
+from ..._base.health_command import VERDICTS
 from ..._base.problem import Problem
 from ..._base.process import run
 from ..._runtime.changes import Changes, system_python
@@ -16,7 +17,6 @@ from .places import SETTINGS, program_path
 from .program import build, installed_sources, sources, textfile_of
 from .timer import remove_timer, start_timer
 
-VERDICTS = ("OK", "PROBLEM", "UNKNOWN")  # by exit code
 _MODE = 0o755
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-PROGRAM = "gpufabric-health"
+from ..._base.health_command import PROGRAM
+
 SERVICE, TIMER = f"{PROGRAM}.service", f"{PROGRAM}.timer"
 TIMERS_TARGET = "timers.target"
 SETTINGS = "settings.json"  # in the program, which is a zip

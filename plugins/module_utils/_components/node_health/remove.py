@@ -6,11 +6,12 @@ import re
 from pathlib import Path
 
 from ..._base.files import read_text
+from ..._base.health_command import PROGRAM
 from ..._base.problem import Problem
 from ..._facts.busy import SLURM_FOLDERS
 from ..._undo.removal import Removal
 from ..._undo.remover import Remover
-from .places import PROGRAM, program_path
+from .places import program_path
 from .program import installed_sources, textfile_of
 from .timer import remove_timer
 

@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import NoReturn, Sequence
 
 from ..._base.files import write_atomically
+from ..._base.health_command import PROGRAM, VERDICTS
 from ..._base.isolate import IsolationError, isolated
 from ..._base.sysroot import Sysroot
-from ..._components.node_health.ensure import VERDICTS
-from ..._components.node_health.places import PROGRAM
 from .examine import examine
 from .records import HEALTHY, PROBLEM, UNKNOWN, Health, HealthSettings
 from .slurm import tell_slurm

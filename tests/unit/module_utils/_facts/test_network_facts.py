@@ -61,3 +61,11 @@ def test_routes_are_read_back_by_their_metric(rows):
 def test_other_text_in_the_files_changes_nothing(text):
     files = {name: f"{DEBIAN[name]}\n{text}" for name in ("etc/hosts", "proc/net/route")}
     assert read(files)["loopback_name"] == {"address": "127.0.1.1", "interface": "eno1"}
+
+
+def test_the_nodes_own_addresses():
+    local = "".join(f"   |-- {address}\n      /32 host LOCAL\n" for address in ("127.0.0.1", "192.0.2.7", "192.0.2.7"))
+    trie = f"Main:\n   |-- 192.0.2.0\n      /24 link UNICAST\n{local}   |-- 192.0.2.255\n      /32 link BROADCAST\n"
+    ipv6 = f"20010db8{'0' * 23}7 02 40 00 80  eno1\nfe80{'0' * 27}7 02 40 20 80  eno1\n"
+    found = read({**DEBIAN, "proc/net/fib_trie": trie, "proc/net/if_inet6": ipv6})
+    assert found[0]["addresses"] == ["192.0.2.7", "2001:db8::7"]

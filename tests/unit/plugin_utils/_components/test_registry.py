@@ -15,6 +15,7 @@ EXCEPTIONS = {
     "module_utils/_kernel/driver_options.py": {"gpudirect"},  # a folder under the prefix
     "module_utils/_checks/hardware.py": {"rdma"},  # a fact
     "plugin_utils/_planning/final_probe.py": {"rdma"},  # a fact
+    "module_utils/_operations/health/examine.py": {"rdma"},  # a fact
     "module_utils/_facts/collect.py": {"rdma"},  # a fact
     "module_utils/_facts/python_env.py": {"nvshmem"},  # a fact
     "plugin_utils/_model/proof.py": {"rdma"},  # a test

@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._explain import dumps
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._explain.logs import explain_logs
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._explain.records import Unreadable
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._explain.rules import rules
 from hypothesis import given
 from hypothesis import strategies as st
 from support.explained import JOB_LOGS, assert_right
@@ -95,3 +96,12 @@ def test_a_damaged_dump_is_read_or_refused(at, damage):
     except Unreadable as error:
         outcome = str(error)
     assert isinstance(outcome, list) or "no sound flight-recorder dump" in outcome
+
+
+def test_a_report_turns_an_address_into_the_node_whose_fault_it_confirms(tmp_path):
+    (tmp_path / "job.log").write_text(f"gpu01:1:2 [0] {rules()['socket_unreachable'].example}\n")
+    blocked = {"id": "firewall_blocks_jobs", "summary": "", "evidence": "ufw", "remedy": "Open it."}
+    facts = {"host_health": {"network": {"addresses": ["192.0.2.2"]}}}
+    hosts = {"gpu01": {"facts": None, "findings": []}, "gpu07": {"facts": facts, "findings": [blocked]}}
+    (found,) = explain_logs([str(tmp_path)], hosts)["findings"]
+    assert ("gpu07" in found["hosts"], "gpu07 has firewall_blocks_jobs" in found["evidence"]) == (True, True)
