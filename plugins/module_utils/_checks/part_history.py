@@ -21,7 +21,7 @@ def about_gpu(observation: Observation, pci: str | None) -> str:
 
 
 def about_part(incidents: list[Incident], place: str, part: Part) -> str:
-    words = [f"serial number {part['serial']}"] if part["serial"] else [part["identity"]] if part["identity"] else []
+    words = [f"serial number {part['serial']}"] if part["serial"] else [f"id {part['identity']}"] if part["identity"] else []
     own = sorted((one for one in incidents if _is_of(one, place, part)), key=lambda one: one["time"])
     past = [one for one in own if one["state"] == "closed"]
     if past:

@@ -68,4 +68,4 @@ def test_the_nodes_own_addresses():
     trie = f"Main:\n   |-- 192.0.2.0\n      /24 link UNICAST\n{local}   |-- 192.0.2.255\n      /32 link BROADCAST\n"
     ipv6 = f"20010db8{'0' * 23}7 02 40 00 80  eno1\nfe80{'0' * 27}7 02 40 20 80  eno1\n"
     found = read({**DEBIAN, "proc/net/fib_trie": trie, "proc/net/if_inet6": ipv6})
-    assert found[0]["addresses"] == ["192.0.2.7", "2001:db8::7"]
+    assert found["addresses"] == ["192.0.2.7", "2001:db8::7"]

@@ -18,6 +18,7 @@ EXCEPTIONS = {
     "module_utils/_operations/health/examine.py": {"rdma"},  # a fact
     "module_utils/_facts/collect.py": {"rdma"},  # a fact
     "module_utils/_facts/python_env.py": {"nvshmem"},  # a fact
+    "plugin_utils/_explain/nodes.py": {"rdma"},  # a fact
     "plugin_utils/_model/proof.py": {"rdma"},  # a test
     "plugin_utils/_report/outputs/prometheus.py": {"rdma"},  # a label
 }
