@@ -27,6 +27,10 @@ def summarize(result: PeerProbe) -> str:
     if _no_runtime(result):
         return f"not tested: {result['driver']['detail']}"
     pairs = result["pairs"]
+    if pairs and result.get("move_data") is False:  # a stored report may not say
+        return "not tested: the node is busy"
+    if pairs and all(outcome["status"] == "not_tested" for outcome in (*pairs, result["ipc"])):
+        return f"not tested: {result['driver']['detail'] or 'no pair could be tried'}"
     proven = sum(pair["status"] == "ok" for pair in pairs)
     text = f"{proven} of {len(pairs)} ordered pairs proven" if pairs else "no pairs to test"
     return f"{text}; IPC {result['ipc']['status'].replace('_', ' ')}"

@@ -36,7 +36,8 @@ def active_ports(node: Subject) -> Iterator[str]:
     if wanted is not None and len(good) < wanted:
         yield f"{len(good)} of {wanted}" + (f" at {rate:g} Gb/s" if rate else "")
         for port in (port for port in node.data_ports if port not in good):
-            fault = f"rate: {port['rate_gbps']} Gb/s" if port["active"] else "state: not ACTIVE"
+            down = f"state: not ACTIVE (state {port['state']}, phys_state {port['physical_state']})"
+            fault = f"rate: {port['rate_gbps']} Gb/s" if port["active"] else down
             yield f"{port_folder(port)}/{fault}"
 
 

@@ -30,6 +30,7 @@ _START = (
 _NETWORK_FILE_SYSTEMS = re.compile(
     r"nfs4?|lustre|gpfs|beegfs|ceph|cifs|smb3|wekafs|panfs|fuse\.(glusterfs|juicefs|sshfs)"
 )
+_INTERPRETERS = ("bin/python", "bin/python3", "python", "python3")
 _REQUIREMENTS_MATTER = ("vllm", "sglang", "deep-ep", "sgl-deep-ep")
 
 
@@ -50,7 +51,7 @@ def read_python(executable: str | None, timeout: float = 20, unknown: Unknown | 
         [path, "-B", "-E", "-c", _START], stdin=inspect.getsource(python_probe), timeout=timeout, uid=uid, env=home
     )
     if probe.rc:
-        unknown["python"] = probe.last_line
+        unknown["python"] = _why_not_a_program(path, uid, timeout) or probe.last_line
         return None
     answer = _description(probe.stdout)
     if answer is None:
@@ -104,6 +105,21 @@ def _owner(executable: str) -> int:
     prefix = os.path.dirname(folder)
     start_up_files = [f"{prefix}/pyvenv.cfg", *glob.glob(f"{glob.escape(prefix)}/lib/python3*/site-packages")]
     return controlling_user(folder, executable, *start_up_files)
+
+
+def _why_not_a_program(path: str, uid: int, timeout: float) -> str | None:
+    """The system says "Permission denied" for both. The owner looks, since root may not on NFS."""
+
+    def look() -> str | None:
+        if os.path.isdir(path):
+            inside = next((name for name in _INTERPRETERS if os.path.isfile(os.path.join(path, name))), None)
+            return f"{path} is a folder; use {f'its {inside}' if inside else 'the bin/python of an environment'}"
+        return f"{path} is not executable" if os.path.isfile(path) and not os.access(path, os.X_OK) else None
+
+    try:
+        return as_user(uid, look, timeout)
+    except Problem:
+        return None
 
 
 def _account(uid: int) -> tuple[str, str]:

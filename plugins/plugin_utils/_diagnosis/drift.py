@@ -3,25 +3,35 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._model.report import Drift, DriftValue
 from .member import Member
-from .profile import HARDWARE
+from .odd_ports import odd_ports
+from .profile import HARDWARE, RAILS, amount
 
 
 def compare_like_nodes(members: Sequence[Member]) -> Iterator[Drift]:
-    """Each property in which like nodes differ. With no commonest value, every one is odd."""
-    hosts: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    """Each property in which like nodes differ. Where no value outweighs the others, every one is odd."""
+    hosts: dict[tuple[str, str], dict[str, list[Member]]] = defaultdict(lambda: defaultdict(list))
     for member in members:
         for name, value in member.profile.items():
-            hosts[_kind(member), name][value].append(member.name)
+            hosts[_kind(member), name][value].append(member)
     for (kind, name), by_value in hosts.items():
-        ranked = sorted(by_value.items(), key=lambda item: -len(item[1]))
-        if len(ranked) > 1:
-            usual = ranked[0][0] if len(ranked[0][1]) > len(ranked[1][1]) else None
-            values = [DriftValue(value=value, hosts=names, odd=value != usual) for value, names in ranked]
+        if len(by_value) > 1:
+            weights = _weights(name, by_value)
+            ranked = sorted(weights, key=weights.__getitem__, reverse=True)
+            usual = ranked[0] if weights[ranked[0]] > weights[ranked[1]] else None
+            values = [
+                DriftValue(value=value, hosts=[one.name for one in by_value[value]], odd=value != usual)
+                for value in ranked
+            ]
             yield {"group": kind, "property": name, "values": values}
+
+
+def _weights(name: str, by_value: Mapping[str, Sequence[Member]]) -> dict[str, tuple[int, float]]:
+    """Parts fail, and do not grow. So in a tie the node that has more is the healthy one."""
+    return {value: (len(group), amount(group[0].facts, name)) for value, group in by_value.items()}
 
 
 def _kind(member: Member) -> str:
@@ -30,13 +40,17 @@ def _kind(member: Member) -> str:
 
 
 def _odd_ones(members: Sequence[Member], hardware: bool) -> Iterator[tuple[str, str]]:
+    facts = {member.name: member.facts for member in members}
     for difference in compare_like_nodes(members):
         if (difference["property"] in HARDWARE) == hardware:
             first, second = difference["values"][:2]
             for value in (value for value in difference["values"] if value["odd"]):
                 other = second if value is first else first
                 line = f"{difference['property']}: {value['value']}, against {other['value']} on {len(other['hosts'])}"
-                yield from ((name, f"{line} like node(s)") for name in value["hosts"])
+                for name in value["hosts"]:
+                    if difference["property"] == RAILS:
+                        yield from ((name, port) for port in odd_ports(facts[name], facts[other["hosts"][0]]))
+                    yield name, f"{line} like node(s)"
 
 
 def hardware_drift(members: Sequence[Member]) -> Iterator[tuple[str, str]]:

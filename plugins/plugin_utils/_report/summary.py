@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from ...module_utils._base.finding import SEVERITIES, STATUSES, FindingRecord, HostStatus, Severity
+from ...module_utils._base.finding import STATUSES, FindingRecord, HostStatus
 from ...module_utils._checks.peer_findings import summarize as summarize_peers
-from .._config.hostlist import compress
+from .._diagnosis.profile import RAIL_NAMES
 from .._model.plan import NodePlan
-from .._model.report import Changes, Drift, HostEntry, Report
+from .._model.report import Change, Changes, Drift, HostEntry, Report
 from .._operations.prove.rdma.outcome import summary_lines as fabric_lines
+from .grouping import MOST_GROUPS, host_names, section
+from .problem_lines import problem_lines
 from .proof_lines import proof_lines
 
-MOST_GROUPS = 20
-MOST_EVIDENCE_LINES = 12
 LONGEST_LINE = 400
 _Key = TypeVar("_Key")
 _Host = TypeVar("_Host")
@@ -24,22 +24,23 @@ _Host = TypeVar("_Host")
 def summarize(report: Report, path: str | None = None) -> list[str]:
     hosts = report["hosts"]
     counts = ", ".join(f"{count} {status}" for status, count in report["counts"].items())
-    lines = [f"{names}: {text}" for text, names in _grouped(hosts, _target)]
-    lines += ["", f"{'OK' if report['ok'] else 'NOT OK'} ({report['mode']}): {counts}"]
+    lines = [f"{'OK' if report['ok'] else 'NOT OK'} ({report['mode']}): {counts}"]
     if (scope := report.get("scope")) and not scope["whole"]:
         why = f": {reason}" if (reason := scope.get("reason")) else ""
         lines.append(f"This is not known to be the whole fleet{why}.")
-    lines += _problems(hosts)
-    lines += _section("Drift", [line for difference in report.get("drift") or () for line in _drift(difference)])
+    lines += problem_lines({name: _problems(host) for name, host in hosts.items()})
+    lines += section("Drift", [line for difference in report.get("drift") or () for line in _drift(difference)])
     lines += summarize_changes(changes) if (changes := report.get("changes")) else []
     lines.append("")
+    if targets := [f"{names}: {text}" for text, names in _grouped(hosts, _target)]:
+        lines += [*targets, ""]
     by_status = _grouped(hosts, _status_and_components, lambda key: STATUSES.index(key[0]))
     lines += [f"{status:<12}{names}  {text}" for (status, text), names in by_status]
     lines += [f"{'chose':<12}{names}  {text}" for text, names in _grouped(hosts, _chosen)]
     lines += [f"{'loaded':<12}{names}  {text}" for text, names in _grouped(hosts, _loaded)]
     lines += [f"{'probed':<12}{names}  {text}" for text, names in _grouped(hosts, _probed)]
     lines += [f"{'probed':<12}{line}" for line in fabric_lines(report.get("fabric"))]
-    lines += [f"{word:<12}{_names(names)}  {text}" for word, names, text in proof_lines(hosts)[:MOST_GROUPS]]
+    lines += [f"{word:<12}{host_names(names)}  {text}" for word, names, text in proof_lines(hosts)[:MOST_GROUPS]]
     lines += [f"{'left out':<12}{names}  {text}" for text, names in _grouped(hosts, _left_out)]
     lines += [f"{'waived':<12}{names}  {text}" for text, names in _grouped(hosts, _waived)]
     if path:
@@ -71,11 +72,14 @@ def _work_line(name: str, plan: NodePlan) -> str:
 
 
 def summarize_changes(changes: Changes) -> list[str]:
-    lines = [
-        f"{_names(item['hosts'])}: {item['subject']}: {item['before'] or '-'} -> {item['after'] or '-'}"
-        for item in changes["items"]
-    ]
-    return [printable(line) for line in _section(f"Changed since {changes['since']}", lines)]
+    lines = [f"{host_names(item['hosts'])}: {item['subject']}: {_change(item)}" for item in changes["items"]]
+    return [printable(line) for line in section(f"Changed since {changes['since']}", lines)]
+
+
+def _change(item: Change) -> str:
+    if told := _other_rails(item["subject"], item["before"], item["after"]):
+        return f"now {told}"
+    return f"{item['before'] or '-'} -> {item['after'] or '-'}"
 
 
 def printable(line: str) -> str:
@@ -92,20 +96,14 @@ def _grouped(
         for key in keys(host):
             groups[key].append(name)
     ranked = sorted(groups, key=rank)
-    shown = [(key, _names(groups[key])) for key in ranked[:MOST_GROUPS]]
+    shown = [(key, host_names(groups[key])) for key in ranked[:MOST_GROUPS]]
     if len(ranked) > MOST_GROUPS:
         shown.append((ranked[MOST_GROUPS], f"({len(ranked) - MOST_GROUPS} more groups in report.json, such as)"))
     return shown
 
 
-def _names(hosts: Iterable[str]) -> str:
-    names = compress(hosts)
-    return names if len(names) <= 120 else names[:120] + "..."
-
-
-def _section(title: str, lines: list[str]) -> list[str]:
-    more = [f"{len(lines) - MOST_GROUPS} more"] if len(lines) > MOST_GROUPS else []
-    return ["", f"{title}:", *(f"  {line}" for line in lines[:MOST_GROUPS] + more)] if lines else []
+def _problems(host: HostEntry) -> list[FindingRecord]:
+    return [finding for finding in host["findings"] if finding["id"] != "drift_software"]  # it has its own section
 
 
 def _drift(difference: Drift) -> Iterator[str]:
@@ -113,7 +111,19 @@ def _drift(difference: Drift) -> Iterator[str]:
         if value["odd"]:
             first = difference["values"][0]
             usual = "" if first["odd"] else f" ({len(first['hosts'])} like nodes have {first['value']})"
-            yield f"{difference['property']} {value['value']}: {_names(value['hosts'])}{usual}"
+            if usual and (told := _other_rails(difference["property"], first["value"], value["value"])):
+                yield f"{RAIL_NAMES} {told}: {host_names(value['hosts'])} (against {len(first['hosts'])} like nodes)"
+            else:
+                yield f"{difference['property']} {value['value']}: {host_names(value['hosts'])}{usual}"
+
+
+def _other_rails(subject: str, usual: str | None, found: str | None) -> str:
+    """How two lists of rails differ, so that nobody has to compare them by eye. Empty if they share none."""
+    had, has = ((names or "").split(", ") for names in (usual, found))
+    if subject != RAIL_NAMES or set(had).isdisjoint(has):
+        return ""
+    parts = {"without": [name for name in had if name not in has], "with": [name for name in has if name not in had]}
+    return " and ".join(f"{word} {', '.join(names)}" for word, names in parts.items() if names)
 
 
 def _target(host: HostEntry) -> Iterator[str]:
@@ -130,27 +140,6 @@ def _target(host: HostEntry) -> Iterator[str]:
     parts.append(f"driver {driver['version']}" if driver else "no driver")
     parts.append(f"{len(gpus)} x {gpus[0]['name']} ({gpus[0]['arch']})" if gpus else "no GPU")
     yield ", ".join(parts)
-
-
-def _problems(hosts: Mapping[str, HostEntry]) -> Iterator[str]:
-    examples: dict[tuple[Severity, str, str], dict[str, FindingRecord]] = defaultdict(dict)
-    for name, host in hosts.items():
-        for finding in host["findings"]:
-            if finding["id"] != "drift_software":  # it has a section of its own
-                examples[finding["severity"], finding["id"], finding["summary"]][name] = finding
-    ranked = sorted(examples, key=lambda key: SEVERITIES.index(key[0]))
-    for key in ranked[:MOST_GROUPS]:
-        (severity, finding_id, summary), by_host = key, examples[key]
-        first = min(by_host)
-        yield ""
-        yield f"{severity.upper()} {_names(by_host)}: {summary} [{finding_id}]"
-        label = "found" if len({finding["evidence"] for finding in by_host.values()}) == 1 else f"found on {first}"
-        for index, line in enumerate(by_host[first]["evidence"].splitlines()[:MOST_EVIDENCE_LINES]):
-            yield f"  {label}: {line}" if index == 0 else f"    {line}"
-        if remedy := by_host[first]["remedy"]:
-            yield f"  remedy: {remedy}"
-    if len(ranked) > MOST_GROUPS:
-        yield f"{len(ranked) - MOST_GROUPS} more findings are in report.json."
 
 
 def _status_and_components(host: HostEntry) -> list[tuple[HostStatus, str]]:
@@ -177,7 +166,8 @@ def _loaded(host: HostEntry) -> Iterator[str]:
 
 def _probed(host: HostEntry) -> Iterator[str]:
     if host["peer_access"]:
-        yield f"peer access: {summarize_peers(host['peer_access'])}"
+        result = summarize_peers(host["peer_access"])
+        yield f"peer access{' was' if result.startswith('not tested') else ':'} {result}"
     if any(isinstance(login, dict) and "error" not in login for login in host.get("mesh_logins", {}).values()):
         yield "mesh: logged in to the next node in the ring"
 

@@ -18,13 +18,8 @@ from ..._model.component import Component, Inquiry
 from ..._model.node import Target
 from ..._model.refusals import NotUsable
 from ..._model.step import Step
+from ..._model.urgency import FAILED_HARDWARE
 from ..criteria import node_criteria
-
-# The warnings that say that a part has failed. The others are about how nodes are set up, and so are true of them all.
-FAILED_HARDWARE = (
-    *("rail_lost", "rail_without_link", "no_active_port", "port_without_lid", "link_flapped", "link_errors"),
-    *("nvlinks_lost", "nvlink_links_down", "pcie_link_narrow", "gpu_row_remap_pending", "rdma_device_unusable"),
-)
 
 
 class NodeHealth(Component):

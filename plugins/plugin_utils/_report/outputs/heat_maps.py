@@ -85,7 +85,9 @@ def _peer_map(fleet: Fleet, links: Sequence[_Link], rates: Mapping[str, _Rates])
     cells = {(link.source, link.target): _peer_cell(link, rate, top) for link, rate in zip(links, lowest, strict=True)}
     gpus = sorted({gpu for ends in cells for gpu in ends})
     proven = sum(link.status == "ok" for link in links)
-    caption = f"{proven} of {len(links)} pairs proven · {', '.join(sorted({link.kind for link in links}))}"
+    tried = any(link.status not in ("not_tested", "no_access") for link in links)
+    outcome = f"{proven} of {len(links)} pairs proven" if tried else "No pair was tested"
+    caption = f"{outcome} · {', '.join(sorted({link.kind for link in links}))}"
     matrix = _matrix("GPU", {gpu: str(gpu) for gpu in gpus}, cells)
     heading = tag("header", host_list(rates), tag("small", caption))
     return tag("article", heading, matrix, css="card", data_nodes=fleet.places(rates))

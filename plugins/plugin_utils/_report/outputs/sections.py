@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ....module_utils._base.finding import SEVERITIES, FindingRecord
+from ....module_utils._base.finding import FindingRecord
 from ....module_utils._facts.records import Facts
 from ..._model.report import HostEntry, Report
+from ..._model.urgency import urgency
 from .markup import Fleet, Markup, host_list, note, table, tag
 from .reading import grouped
 
@@ -20,7 +21,7 @@ def problems(report: Report, fleet: Fleet) -> object:
         for name, host in fleet.hosts.items()
         for finding in host["findings"]
     )
-    ranked = sorted(groups, key=lambda key: (SEVERITIES.index(key[0]), -len(groups[key])))
+    ranked = sorted(groups, key=lambda key: (urgency(*key[:2]), -len(groups[key])))
     cards = [_problem(fleet, *key, groups[key]) for key in ranked]
     return tag("div", cards, css="cards", data_most=12) if cards else note("None found.")
 

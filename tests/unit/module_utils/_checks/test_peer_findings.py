@@ -93,3 +93,11 @@ def test_a_gpu_that_cuda_misses_is_an_error_unless_the_user_hid_it():
     probe["gpus"][1].update(visible=False, status="not_tested")
     assert severities(probe) == {"gpu_hidden": "error"}
     assert judge_peers({**probe, "visible_devices": "0"}) == ([], ["GPU 1: hidden from CUDA"])
+
+
+def test_pairs_that_were_not_tried_are_not_counted_as_unproven():
+    untried = {"status": "not_tested", "detail": None}
+    pairs = dict.fromkeys(itertools.permutations(range(3), 2), untried)
+    assert summarize(result(changed=pairs, ipc=untried, move_data=False)) == "not tested: the node is busy"
+    broken = {**DRIVER, "status": "failed", "detail": "cuInit failed"}
+    assert summarize(result(changed=pairs, ipc=untried, driver=broken)) == "not tested: cuInit failed"

@@ -3,6 +3,7 @@ import venv
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.owner import controlling_user
+from ansible_collections.gpufabric.stack.plugins.module_utils._facts import python_env
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.python_env import network_identity
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.requirements import applicable
 from hypothesis import given
@@ -159,3 +160,20 @@ MARKERS = st.recursive(
 def test_markers_agree_with_packaging(marker):
     expected = Marker(marker).evaluate({"python_version": "3.11", "python_full_version": "3.11.2", "extra": ""})
     assert applicable([f"Some_Name[x] (>=1, <2) ; {marker}"], "3.11.2") == ({"some-name": ">=1,<2"} if expected else {})
+
+
+@pytest.mark.parametrize(
+    ("given", "told"),
+    [
+        ("env", "is a folder; use its bin/python"),
+        ("env/bin", "is a folder; use its python"),
+        ("", "is a folder; use the bin/python of an environment"),
+        ("env/bin/python", "is not executable"),
+    ],
+)
+def test_what_is_no_program_is_called_what_it_is(tmp_path, given, told):
+    (tmp_path / "env/bin").mkdir(parents=True)
+    (tmp_path / "env/bin/python").touch()
+    unknown = {}
+    assert python_env.read_python(str(tmp_path / given), unknown=unknown) is None
+    assert unknown == {"python": f"{tmp_path / given} {told}"}

@@ -17,8 +17,8 @@ def report(observations, mode="apply", **records):
 def test_the_summary_groups_like_nodes_and_puts_problems_first():
     fleet = {f"gpu{n:02}": observation(LOST if n > 7 else None, gpufabric_components="none") for n in range(1, 10)}
     lines = summarize(report(fleet))
-    assert lines[0].startswith("gpu[01-09]: /opt/env/bin/python (Python 3.12.3), torch 2.14.1+cu130, CUDA toolkit 13.0")
-    assert lines[2:6] == [
+    assert lines[6].startswith("gpu[01-09]: /opt/env/bin/python (Python 3.12.3), torch 2.14.1+cu130, CUDA toolkit 13.0")
+    assert lines[:4] == [
         "NOT OK (apply): 2 failed, 7 ready",
         "",
         "ERROR gpu[08-09]: the driver has lost the GPU at 0000:2a:00.0 [gpu_lost]",

@@ -44,7 +44,8 @@ def test_a_report_of_the_first_release_opens_whole_renders_and_compares(name, tm
 
 
 def test_it_says_what_the_first_release_said(sound):
-    assert outputs(sound)["summary"] == (RELEASED / "sound.txt").read_text()
+    nodes, rest = (RELEASED / "sound.txt").read_text().split("\n\n", 1)  # the problems have moved above the nodes
+    assert outputs(sound)["summary"] == rest.replace("\nfailed      gpu01", f"\n{nodes}\n\nfailed      gpu01")
     assert set(outputs(sound)["prometheus"].splitlines()) >= set((RELEASED / "sound.prom").read_text().splitlines())
 
 
