@@ -19,7 +19,6 @@ import yaml
 
 from ._errors import Cancelled, Error, RunError, TimedOut
 from ._inputs import Inventory
-from ._plan_view import describe_plan
 from ._progress import progress_for
 from ._report import FORMATS, Report, checked
 from ._run import Options, run
@@ -137,7 +136,7 @@ def _play(arguments: argparse.Namespace) -> tuple[int, str]:
     report = outcome.report()
     if arguments.json:
         return int(not report.ok), _json(report.data)
-    text = describe_plan(report) if report.mode == "check" else report.render()
+    text = report.render()
     return int(not report.ok), f"{text}\nReport: {report.path}\n"
 
 

@@ -40,10 +40,13 @@ class Event:
     host: str | None
     task: str
     message: str = ""
+    dry_run: bool = False
+    would: str = ""  # in a dry run, what a `changed` step would do
 
 
 class Outcome:
-    def __init__(self, private: Path) -> None:
+    def __init__(self, private: Path, dry_run: bool = False) -> None:
+        self._dry_run = dry_run
         self.exit_code: int | None = None
         self.ran_a_task = False
         self._private, self._began = private, timestamp()
@@ -74,7 +77,9 @@ class Outcome:
             kind = "changed" if result.get("changed") else kind
             if action == "plan" and (undoing := result.get("rollbacks_undone")):
                 kind, message = "warning", "\n".join(undoing)
-        return Event(kind, None if action in _FOR_THE_FLEET else data.get("host"), data.get("task", ""), message)
+        host = None if action in _FOR_THE_FLEET else data.get("host")
+        would = _would(result) if self._dry_run and kind == "changed" else ""
+        return Event(kind, host, data.get("task", ""), message, self._dry_run, would)
 
     def _note_result(self, action: str, result: Mapping[str, Any]) -> None:
         if action == "debug":
@@ -125,6 +130,17 @@ def _refusal(action: str, cause: str | None, message: str) -> StartError:
         return _CAUSES[cause](message)
     from_ansible = action == "guard"  # which names the cause of all its own refusals
     return InventoryError(message) if from_ansible and _ABOUT_THE_INVENTORY.search(message) else SettingError(message)
+
+
+def _would(result: Mapping[str, object]) -> str:
+    if packages := [name for key in ("installed", "reinstalled") for name in _items(result.get(key))]:
+        return mask(f"would install {', '.join(map(str, packages))}")
+    subjects = [one.get("after_header") for one in _items(result.get("diff")) if isinstance(one, dict)]
+    return mask(f"would change {', '.join(dict.fromkeys(map(str, filter(None, subjects))))}").strip()
+
+
+def _items(value: object) -> list[object]:
+    return value if isinstance(value, list) else []
 
 
 def _lines(message: object) -> list[str]:

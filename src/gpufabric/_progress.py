@@ -18,6 +18,12 @@ def progress_for(stream: TextIO) -> Lines:
     return Board(stream) if stream.isatty() and os.environ.get("TERM") != "dumb" else Lines(stream)
 
 
+def _result(event: Event) -> str:
+    """Not "ok": a node that is down gets through its steps too."""
+    words = {"ok": "checked", "changed": "would change"} if event.dry_run else {"ok": "done"}
+    return words.get(event.kind, event.kind)
+
+
 class Lines:
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
@@ -26,7 +32,7 @@ class Lines:
         if event.kind in ("warning", "diff"):
             self._print([*([f"{event.host}:"] if event.host else []), *event.message.splitlines()])
         elif event.kind not in ("started", "skipped"):
-            result = "done" if event.kind == "ok" else event.kind  # a node that is down gets through its steps too
+            result = event.would or _result(event)
             self._print([": ".join(filter(None, (event.host, event.task, result, event.message[:200])))])
 
     def clear(self) -> None:
@@ -47,7 +53,7 @@ class Board(Lines):
             self.clear()
             super().show(event)
         if event.host and event.kind != "diff":
-            state = {"started": "running", "ok": "done", "skipped": "waiting"}.get(event.kind, event.kind)
+            state = {"started": "running", "skipped": "waiting"}.get(event.kind) or _result(event)
             self._steps[event.host] = state if event.kind == "skipped" else f"{state:<8} {event.task}"
         # A small fleet is drawn at every event; a large one would flood the terminal.
         if len(self._steps) <= 64 or time.monotonic() - self._drawn > REDRAW_SECONDS:

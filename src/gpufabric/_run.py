@@ -138,7 +138,8 @@ def _locale() -> dict[str, str]:
 
 def _follow(config: RunnerConfig, folder: Path, job: dict[str, Any], options: Options) -> Outcome:
     """The caller's thread only waits and calls on_event, so that any exception in it can stop the run in order."""
-    outcome, timeout, cancel = Outcome(folder), options.get("timeout"), options.get("cancel")
+    dry_run = not {"--check", "-C"}.isdisjoint(job["arguments"])
+    outcome, timeout, cancel = Outcome(folder, dry_run), options.get("timeout"), options.get("cancel")
     deadline = None if timeout is None else time.monotonic() + timeout
     events: queue.SimpleQueue[Event] = queue.SimpleQueue()
 

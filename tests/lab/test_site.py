@@ -58,6 +58,18 @@ def test_rdma_and_nvshmem_check_apply_again_break_repair(lab):
     assert repair.states(new) == {"rdma": "applied", "nvshmem": "current"}
 
 
+def test_the_plan_names_what_a_bare_node_lacks(lab):
+    node = lab.add("gpu01")
+    check = lab.play("site.yml", "--check", settings={"gpufabric_components": "rdma,job_env,ssh_mesh"}).succeeded()
+    steps = check.report["hosts"]["gpu01"]["plan"]["steps"]
+    installed = node.run("dpkg-query", "-W", "-f", "${Package}\\n").stdout.split()
+    assert "perftest" in steps["rdma"]["packages"]
+    assert set(installed).isdisjoint(name for step in steps.values() for name in step["packages"])
+    assert "/etc/profile.d/gpufabric.sh" in steps["job_env"]["creates"]
+    assert "would listen on port 22345" in check.output
+    print(check.output)
+
+
 def test_each_sick_node_gets_its_finding_and_the_healthy_ones_finish(lab):
     sick = {
         "peer_writes_dropped": replace(H100_PAIR, dropped_writes=((0, 1),)),

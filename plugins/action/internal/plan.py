@@ -10,6 +10,7 @@ from ...plugin_utils._model.instructions import Instructions
 from ...plugin_utils._model.plan import NodePlan
 from ...plugin_utils._operations.rollout import batch_sizes, buildable_now, held_back, in_batch, staged_nodes, unstaged
 from ...plugin_utils._planning.instructions import changes_facts, instructions_for
+from ...plugin_utils._report.forecast import forecast_fleet
 from ...plugin_utils._report.summary import summarize_plans, summarize_undone_rollbacks
 from ...plugin_utils._store.bundle import Bundle
 from ...plugin_utils._store.resolver import Resolver
@@ -35,10 +36,14 @@ class ActionModule(FleetAction):
             if batch:
                 state.update("applied", **dict.fromkeys(unstaged(state.instructions["steps"]), True))
             state.instructions = in_batch(instructions[name]) if batch else instructions[name]
+        if run.mode == "check":
+            staged = run.operation == "site" and bool(batch_sizes(self.given().get("gpufabric_rollout")))
+            for name, forecast in forecast_fleet(plans, staged).items():
+                HostState(name).forecast = forecast
         self.note_reboots(plans)
         if run.operation not in ("batch", "bundle"):
             self.report(plans, "early")
-        work = summarize_plans(plans)
+        work = summarize_plans(plans, run.check_mode)
         result = {"pending": bool(work), "work": displayable(work), "_ansible_verbose_always": bool(work) and not after}
         undone = summarize_undone_rollbacks(plans)
         return {**result, "rollbacks_undone": undone} if undone else result

@@ -19,6 +19,8 @@ class ActionModule(ProvingAction):
             request = {**instructions["probes"], "waiting": self._waiting(instructions)}
             request["imports"] = self.imports(inspection)
             request["remember"] = hardware_to_remember(inspection, bool(self._task.check_mode))
+            if forecast := self.state.forecast:
+                request["questions"] = forecast["questions"]
             if (tested := self.state.tested) and tested["proofs"]:
                 request["keep"] = {"prefix": instructions["context"]["prefix"], "proofs": tested["proofs"]}
             if self.this_run.operation == "prove" and uses_slurm(inspection):

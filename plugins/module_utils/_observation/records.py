@@ -157,7 +157,16 @@ class Loaded(TypedDict):
     unknown: str | None  # why it could not be told
 
 
+class Outlook(TypedDict):
+    """Of what a pending step wants."""
+
+    packages: list[str]  # that are missing or damaged
+    absent: list[str]  # paths
+    in_place: list[str]  # paths that are as wanted, pid files of daemons that run, and modules that are loaded
+
+
 class _Peers(TypedDict, total=False):
+    outlooks: dict[str, Outlook]
     peers: PeerProbe
     loaded: Loaded
 

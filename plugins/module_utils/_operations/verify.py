@@ -13,6 +13,7 @@ from .._receipts.hardware import remember_hardware
 from .._receipts.proofs import keep_proofs
 from .._runtime.container import Container
 from .load.login import load
+from .outlook import Question, outlooks
 
 if TYPE_CHECKING:
     from .._observation.records import Probes
@@ -28,6 +29,7 @@ def verify(
     keep: dict[str, Any] | None = None,
     remember: dict[str, Any] | None = None,
     imports: dict[str, Any] | None = None,
+    questions: dict[str, Question] | None = None,
 ) -> Probes:
     if remember:
         remember_hardware(**remember)
@@ -45,4 +47,6 @@ def verify(
         # In the container, since that is what its jobs get: its libraries and its devices.
         probes["peers"] = Container(*container).call(probe_peers, request) if container else probe_peers(**request)
     probes["components"] = {name: PROBES[name](timeout=timeout, **asked) for name, asked in components.items()}
+    if questions:
+        probes["outlooks"] = outlooks(questions, container, timeout)
     return probes

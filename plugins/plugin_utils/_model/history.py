@@ -9,6 +9,7 @@ from typing import TypedDict, final
 from ...module_utils._base.finding import Failure, FindingRecord
 from ...module_utils._observation.records import Observation, Probes
 from .._config.settings import Settings
+from .forecast import Forecast
 from .instructions import Instructions, no_instructions
 from .node import Builder
 from .proof import Tested
@@ -31,3 +32,4 @@ class History:
     probes: Probes | Failure | None = None
     tested: Tested | None = None
     fail_on: Sequence[str] = ()
+    forecast: Forecast | None = None  # in a dry run

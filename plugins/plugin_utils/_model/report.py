@@ -12,6 +12,7 @@ from ...module_utils._base.finding import FindingRecord, HostStatus
 from ...module_utils._checks.settle import HiddenFinding, WaivedFinding
 from ...module_utils._facts.records import Facts
 from ...module_utils._probes.records import PeerProbe
+from .forecast import HostPlan
 
 SCHEMA: Literal[1] = 1
 DEFAULT_ENVIRONMENT = "default"  # the name of a node's one Python environment
@@ -87,6 +88,7 @@ class _HostExtras(TypedDict, total=False):
     proven: list[Proven]
     archs: list[str] | None
     builds: list[str]  # the components that the node was chosen to build
+    plan: HostPlan  # in the mode check
     mesh_logins: dict[str, object]  # by peer: what the login found, or its `error`
 
 

@@ -12,6 +12,7 @@ from ...module_utils._build.records import BuildInputs, Recipe
 from ...module_utils._facts.records import Python
 from ...module_utils._operations.bundle.records import GatherRequest, Unless
 from ...module_utils._receipts.records import BuiltFor, Evidence
+from .effects import Effects
 
 
 @dataclass
@@ -57,6 +58,7 @@ class Step:
     unproven: str = ""  # what is not tested until a test with real ranks has passed
     why: str = ""  # this version, where the settings left it open
     drift: str = ""  # how the live state differs, where evidence cannot tell
+    effects: Effects = field(default_factory=Effects)
 
     # When and how it may run.
     safe_while_busy: bool = False

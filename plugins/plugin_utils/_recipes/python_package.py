@@ -13,6 +13,7 @@ from ...module_utils._python.layout import FOLDER, TORCH_PACKAGES, Layout
 from ...module_utils._python.records import Dependencies, Environment, Package
 from ...module_utils._receipts.records import Evidence
 from .._config.versions import major
+from .._model.effects import Effects
 from .._model.node import Target
 from .._model.refusals import Conflict, NotUsable
 from .._model.step import Artifact, Download, Step, digest
@@ -128,6 +129,7 @@ def package_step(target: Target, version: str, source: Source, built: Artifact, 
         unproven=f"{proof['modules'][0]}'s kernels: its libraries were loaded, and none was run",
         drift=f"{foreign[0]} is installed over it" if foreign else "",
         in_environment=True,
+        effects=Effects(actions=[f"uninstall the environment's own {name}" for name in foreign]),
         built_for={name: version for name, version in linked.items() if version},
     )
 

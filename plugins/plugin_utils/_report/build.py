@@ -18,6 +18,7 @@ from .._diagnosis.member import Member
 from .._model.history import History
 from .._model.plan import NodePlan
 from .._model.report import SCHEMA, FleetScope, HostDetails, HostEntry, Report
+from .forecast import host_plan
 from .verdict import judge_node
 
 ALWAYS_BAD = ("failed", "unreachable")
@@ -57,6 +58,10 @@ def build_report(plans: Mapping[str, NodePlan], histories: Mapping[str, History]
         name: _entry(settle([*findings, *diagnosed.get(name, ())], _waived(plans[name])), entry)
         for name, (findings, entry) in judged.items()
     }
+    for name, host in hosts.items():
+        if mode == "check" and (forecast := histories[name].forecast):
+            probes = _answered(histories[name].probes)
+            host["plan"] = host_plan(forecast, probes.get("outlooks", {}) if probes else {}, host)
     counts = Counter(host["status"] for host in hosts.values())
     bad = any(host["status"] in (*ALWAYS_BAD, *histories[name].fail_on) for name, host in hosts.items())
     bad = bad or any(map(is_undecided, hosts.values()))

@@ -12,7 +12,9 @@ from .._diagnosis.profile import RAIL_NAMES
 from .._model.plan import NodePlan
 from .._model.report import Change, Changes, Drift, HostEntry, Report
 from .._operations.prove.rdma.outcome import summary_lines as fabric_lines
+from .forecast import reason_for
 from .grouping import MOST_GROUPS, host_names, section
+from .plan_lines import has_plan, plan_lines, shown_state
 from .problem_lines import problem_lines
 from .proof_lines import proof_lines
 
@@ -29,6 +31,7 @@ def summarize(report: Report, path: str | None = None) -> list[str]:
         why = f": {reason}" if (reason := scope.get("reason")) else ""
         lines.append(f"This is not known to be the whole fleet{why}.")
     lines += problem_lines({name: _problems(host) for name, host in hosts.items()})
+    lines += plan_lines(hosts) if has_plan(report) else []
     lines += section("Drift", [line for difference in report.get("drift") or () for line in _drift(difference)])
     lines += summarize_changes(changes) if (changes := report.get("changes")) else []
     lines.append("")
@@ -50,11 +53,12 @@ def summarize(report: Report, path: str | None = None) -> list[str]:
     return [printable(line) for line in lines]
 
 
-def summarize_plans(plans: Mapping[str, NodePlan]) -> list[str]:
+def summarize_plans(plans: Mapping[str, NodePlan], dry_run: bool = False) -> list[str]:
     def work(plan: NodePlan) -> Iterator[str]:
-        yield from (_work_line(name, plan) for name in plan.runnable)
+        yield from (("would set up " if dry_run else "") + _work_line(name, plan) for name in plan.runnable)
         unless = ", unless the store has it" if plan.node and plan.node.settings["gpufabric_store"] else ""
-        yield from (f"builds {supply.component}{unless}" for supply in plan.supplies if supply.build)
+        builds = "would build" if dry_run else "builds"
+        yield from (f"{builds} {supply.component}{unless}" for supply in plan.supplies if supply.build)
 
     return [printable(f"{names}: {text}") for text, names in _grouped(plans, work)]
 
@@ -68,7 +72,7 @@ def summarize_undone_rollbacks(plans: Mapping[str, NodePlan]) -> list[str]:
 
 def _work_line(name: str, plan: NodePlan) -> str:
     decision = plan.decisions[name]
-    return f"{name} {decision.step.version if decision.step else ''} ({decision.reason})"
+    return f"{name} {decision.step.version if decision.step else ''} ({reason_for(decision)})"
 
 
 def summarize_changes(changes: Changes) -> list[str]:
@@ -103,7 +107,10 @@ def _grouped(
 
 
 def _problems(host: HostEntry) -> list[FindingRecord]:
-    return [finding for finding in host["findings"] if finding["id"] != "drift_software"]  # it has its own section
+    told_elsewhere = ["drift_software"]
+    if plan := host.get("plan"):
+        told_elsewhere += ["component_pending", *plan["cleared_findings"]]
+    return [finding for finding in host["findings"] if finding["id"] not in told_elsewhere]
 
 
 def _drift(difference: Drift) -> Iterator[str]:
@@ -148,7 +155,11 @@ def _status_and_components(host: HostEntry) -> list[tuple[HostStatus, str]]:
 
 def _components(host: HostEntry) -> str:
     return ", ".join(
-        " ".join(filter(None, (name, entry["version"], "" if entry["state"] == "current" else f"({entry['state']})")))
+        " ".join(
+            filter(
+                None, (name, entry["version"], "" if entry["state"] == "current" else f"({shown_state(host, entry)})")
+            )
+        )
         for name, entry in host["components"].items()
         if entry["state"] != "left_out"
     )

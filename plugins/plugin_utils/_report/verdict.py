@@ -19,6 +19,7 @@ from .._model.proof import RDMA
 from .._model.refusals import Conflict
 from .._model.report import ComponentState, EntryParts, HostDetails
 from .._recipes.archs import build_archs
+from .forecast import reason_for
 from .proofs import judge_proofs
 
 NO_TRAFFIC = "RDMA traffic between nodes (playbooks/fabric.yml tests it)"
@@ -114,7 +115,10 @@ def _still_pending(name: str, decision: Decision, mode: str) -> Finding:
     if decision.undoes_rollback:
         summary = f"{name} was rolled back, and site.yml with these settings undoes that"
         return Finding("undoes_rollback", "warning", summary, decision.reason, "To stay, restore the old settings.")
-    return Finding("component_pending", "warning", f"{name} needs to be set up", decision.reason, "Run site.yml.")
+    if decision.step and (caution := decision.step.effects.caution):
+        remedy = f"Repair that first. If it is meant, run site.yml to fit {name} to it."
+        return Finding("component_pending", "warning", caution, decision.reason, remedy)
+    return Finding("component_pending", "warning", f"{name} needs to be set up", reason_for(decision), "Run site.yml.")
 
 
 def _judge_probes(plan: NodePlan, node: Node, probes: Probes | Failure | None, entry: HostDetails) -> list[Finding]:

@@ -18,6 +18,7 @@ from ansible import constants
 from ...module_utils._base.files import read_json, remove
 from ...module_utils._base.finding import Failure, Finding, FindingRecord
 from ...module_utils._observation.records import Probes
+from .._model.forecast import Forecast
 from .._model.gathering import Gathering, NoGathering
 from .._model.history import History, Inspection
 from .._model.instructions import Instructions, no_instructions
@@ -74,6 +75,7 @@ class HostState(State):
     gathering = Stored[Gathering | NoGathering | None](lambda: None)
     failures = Stored[dict[str, FindingRecord]](dict)
     probes = Stored[Probes | Failure | None](lambda: None)
+    forecast = Stored[Forecast | None](lambda: None)
     tested = Stored[Tested | None](lambda: None)
 
     def __init__(self, host: str) -> None:
@@ -84,7 +86,7 @@ class HostState(State):
 
     def history(self) -> History:
         applied, fail_on = list(self.read("applied")), self.read("policy").get("fail_on", ())
-        return History(self.instructions, self.failures, applied, self.probes, self.tested, fail_on)
+        return History(self.instructions, self.failures, applied, self.probes, self.tested, fail_on, self.forecast)
 
 
 class FleetState(State):

@@ -13,7 +13,7 @@
     # Not copy, which needs a folder that the login user can write.
     - name: Mask the rule that renames devices
       ansible.builtin.lineinfile:
-        path: /etc/udev/rules.d/60-rdma-persistent-naming.rules
+        path: "{{ _gpufabric_step.naming_rule }}"
         line: "# Written by gpufabric: RDMA devices keep the kernel's names."
         create: true
         mode: "0644"

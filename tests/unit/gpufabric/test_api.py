@@ -1,5 +1,6 @@
 """The parts of the Python package and the command that need no run."""
 
+import io
 import json
 import os
 import re
@@ -16,7 +17,6 @@ from gpufabric import Event, InventoryError, Report, RunError, SettingError
 from gpufabric._cli import main
 from gpufabric._events import Outcome
 from gpufabric._inputs import extra_vars, split_inventory
-from gpufabric._plan_view import describe_plan
 from gpufabric._progress import progress_for
 
 ROOT = Path(__file__).parents[3]
@@ -146,17 +146,20 @@ def test_a_report_is_typed(data):
     assert report.query("hosts.gpu03.findings[0].evidence") == "x8 of x16"
 
 
-def test_a_plan_says_what_where_and_why(data):
-    deepep = {"state": "pending", "version": "1.2", "installed": "1.1", "reason": "1.1 is installed"}
-    hosts = {name: {**data["hosts"][name], "components": {"deepep": deepep}} for name in ("gpu01", "gpu02", "gpu03")}
-    hosts["gpu03"]["builds"] = ["deepep"]
-    assert describe_plan(Report({**data, "hosts": hosts})).splitlines()[:5] == [
-        "Would build or fetch, unless a store has it:",
-        "  gpu03: deepep 1.2",
-        "",
-        "Would change:",
-        "  gpu[01,03]: deepep 1.2 (1.1 is installed)",
-    ]
+@pytest.mark.parametrize(
+    ("result", "dry_run", "told"),
+    [
+        ({"changed": True, "installed": ["a"], "reinstalled": ["b"]}, True, "would install a, b"),
+        ({"changed": True, "diff": [{"after_header": "/etc/a"}, {}]}, True, "would change /etc/a"),
+        ({"changed": True, "diff": 5, "installed": 5}, True, "would change"),
+        ({}, True, "checked"),
+        ({"changed": True, "installed": ["a"]}, False, "changed"),
+    ],
+)
+def test_the_progress_of_a_dry_run_says_would(tmp_path, result, dry_run, told):
+    data, stream = {"host": "gpu01", "task": "Install", "res": result}, io.StringIO()
+    progress_for(stream).show(Outcome(tmp_path, dry_run).note({"event": "runner_on_ok", "event_data": data}))
+    assert stream.getvalue() == f"gpu01: Install: {told}\n"
 
 
 @pytest.mark.parametrize("name", RENDERERS)

@@ -13,7 +13,11 @@ from ..._facts.observer import Place
 from .places import written
 
 
-class Observed(TypedDict):
+class _Exported(TypedDict, total=False):
+    hca_list: str | None
+
+
+class Observed(_Exported):
     maps_nics: bool
     prolog_with_pyxis: str | None
     slurmd_memlock: str | None
@@ -27,6 +31,7 @@ def observe_job_env(root: Sysroot, prefix: str, under_slurm: bool = True) -> Obs
     environment, prolog = map(str, written(prefix)[:2])
     return {
         "maps_nics": f"export {NIC_MAPPING}=1 " in (root.text(environment) or ""),
+        "hca_list": first_match(r"\bexport NCCL_IB_HCA=(=[\w:,.-]{1,2000}) ", root.text(environment)),
         "prolog_with_pyxis": _prolog_with_pyxis(root, prolog),
         "slurmd_memlock": slurmd_memlock(root) if under_slurm else None,
     }

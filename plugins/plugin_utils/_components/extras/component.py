@@ -97,6 +97,8 @@ def _judge(target: Target, step: Step, items: list[Item]) -> None:
         if "failure" in state and (may_retry or not item["optional"]):
             step.drift = step.drift or f"{item['label']} failed last time"
         step.drift = step.drift or state.get("fault") or ""
+        if state.get("fault") or "failure" in state:
+            step.effects.actions.append(f"install {item['label']}")
 
 
 def _warning(label: str, failure: FindingRecord) -> Finding:

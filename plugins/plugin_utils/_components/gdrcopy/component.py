@@ -109,6 +109,10 @@ def _plan_module(target: Target, step: Step) -> None:
         step.findings.append(Finding("secure_boot_key", "warning", summary, kernel["unenrolled_key"], SIGNING_REMEDY))
     step.evidence = {**step.evidence, **unit_evidence(gdrcopy.UNIT), "gdrdrv": True, "dkms": ["gdrdrv"]}
     step.downloads = partial(_module_downloads, target)
+    release = target.facts["os"]["kernel"]
+    step.effects.packages = dict.fromkeys(os_packages("c_compiler", "dkms"), "")
+    step.effects.packages[os_packages("kernel_headers", version=release)[0]] = f"/lib/modules/{release}/build/Makefile"
+    step.effects.actions.append("install GDRCopy's packages from the build, and compile gdrdrv with DKMS")
     step.evidence["files"] += [
         dkms.OVERRIDE,
         *(f"{target.prefix}/libexec/{n}" for n in (dkms.FINDER, gdrcopy.NODE_SCRIPT)),

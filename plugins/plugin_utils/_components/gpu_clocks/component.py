@@ -46,6 +46,7 @@ class GpuClocks(Component):
         step.safe_while_busy = not todo
         if todo:
             step.drift = f"{todo[0].subject}: {todo[0].before}, and should be {todo[0].after}"
+        step.effects.actions = [f"set {one.subject} from {one.before} to {one.after}" for one in todo]
         if at_boot:
             step.evidence = unit_evidence(UNIT)
             step.evidence["files"] += program_files(target.prefix)

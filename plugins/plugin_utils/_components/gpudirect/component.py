@@ -16,7 +16,7 @@ from ..._model.component import Component
 from ..._model.node import Target
 from ..._model.refusals import Conflict, NotUsable
 from ..._model.step import Step
-from .ibgda import has_data_port, ibgda_findings
+from .ibgda import has_data_port, ibgda_findings, reboot_for_options
 
 
 class GpuDirect(Component):
@@ -38,6 +38,7 @@ class GpuDirect(Component):
             step.evidence["files"].append(OUR_FILE)
             step.evidence["texts"] = {str(initramfs_marker(target.prefix)): options}
         step.safe_while_busy = options is None and (module is None or module in loaded)
+        _foresee(target, step, module, options)
         if path == "none" and has_data_port(target) and (lack := why_no_dmabuf(target.facts)):
             remedy = "Use the open driver on Linux 5.12 or later, or an RDMA stack that nvidia_peermem works with."
             evidence = f"{lack}; {_why_no_module(target)}"
@@ -48,6 +49,19 @@ class GpuDirect(Component):
 
     def review(self, environment: Target) -> Iterator[Finding]:
         return ibgda_findings(environment)
+
+
+def _foresee(target: Target, step: Step, module: str | None, options: str | None) -> None:
+    effects, configured = step.effects, target.observation["kernel"]["driver_options"]
+    ours = any(option["source"] == OUR_FILE for option in configured)
+    effects.clears += ["peer_module_not_loaded"] if module else []
+    if options:
+        effects.actions.append("rebuild the initramfs" + (" if the options have changed" if ours else ""))
+        if not ours and (reboot := reboot_for_options(target)):
+            effects.brings.append(reboot)
+            effects.clears.append("ibgda_options_missing")
+    elif ours and options is not None:
+        effects.actions += [f"remove {OUR_FILE}", "rebuild the initramfs"]
 
 
 def _why_no_module(target: Target) -> str:

@@ -10,18 +10,24 @@ from ....module_utils._kernel.driver_options import effective
 from ..._model.node import Target
 
 
-def ibgda_findings(target: Target) -> Iterator[Finding]:
-    driver, kernel = target.facts["driver"], target.observation["kernel"]
+def reboot_for_options(target: Target) -> Finding | None:
+    """What a node has once the options are written, unless they are live."""
+    driver = target.facts["driver"]
     if target.facts["platform"] != "cuda" or not driver or driver["ibgda_options"] is not False:
-        return
+        return None
     values = (f"{name}: {(driver['params'] or {}).get(name)!r}" for name in ("EnableStreamMemOPs", "RegistryDwords"))
     live = f"/proc/driver/nvidia/params has {', '.join(values)}"
+    remedy = "Run playbooks/reboot.yml, or site.yml with gpufabric_allow_reboot=true."
+    return Finding("reboot_required", "warning", "the IBGDA driver options are set, and not yet live", live, remedy)
+
+
+def ibgda_findings(target: Target) -> Iterator[Finding]:
+    if not (reboot := reboot_for_options(target)):
+        return
+    kernel, live = target.observation["kernel"], reboot.evidence
     if has_ibgda_options(effective(kernel["driver_options"])) and not target.node_is_container:
         if kernel["options_changed_since_boot"]:
-            remedy = "Run playbooks/reboot.yml, or site.yml with gpufabric_allow_reboot=true."
-            yield Finding(
-                "reboot_required", "warning", "the IBGDA driver options are set, and not yet live", live, remedy
-            )
+            yield reboot
         else:  # another reboot would not help
             summary = "the IBGDA driver options were set before this boot, and are not live"
             remedy = "Rebuild the initramfs that the node really boots from, and reboot."

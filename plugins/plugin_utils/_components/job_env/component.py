@@ -19,6 +19,7 @@ from ..._config.versions import major
 from ..._model.component import Component
 from ..._model.node import Target
 from ..._model.step import Step
+from .effects import effects_of
 
 _SET_BY_LOGIN = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "PWD")
 # The dynamic loader expands these three itself.
@@ -48,6 +49,7 @@ class JobEnv(Component):
         paths = {"CMAKE_PREFIX_PATH": [nvshmem], "LD_LIBRARY_PATH": [f"{nvshmem}/lib"]} if nvshmem else {}
         paths = {name: folders for name, folders in paths.items() if variables.get(name, "") is not None}
         step.inputs = {"variables": variables, "paths": paths, "compat": _compat(target)}
+        step.effects = effects_of(target, target.observed(self.name, Observed), variables["NCCL_IB_HCA"])
         if not step.inputs["compat"]:  # with it, only the node knows the text
             # A run with other settings may write the file between our role and our receipt.
             step.evidence["texts"] = {str(written(target.prefix)[0]): environment_text(variables, paths)}

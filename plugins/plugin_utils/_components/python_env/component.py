@@ -13,6 +13,7 @@ from ..._config.pins import common_pins
 from ..._config.settings import plain_version
 from ..._config.versions import major, satisfies, version_numbers
 from ..._model.component import Component
+from ..._model.effects import Effects
 from ..._model.node import Scope, Target
 from ..._model.refusals import Conflict, NotUsable
 from ..._model.step import Download, Step
@@ -56,7 +57,20 @@ class PythonEnv(Component):
             adds_packages=bool(torch),
             changes_facts=bool(drift),
             future_python=future,
+            effects=_effects(target, python, torch if installs_torch else None, nccl if drift else None),
         )
+
+
+def _effects(target: Target, python: Python, torch: TorchPin | None, nccl: NcclPin | None) -> Effects:
+    """torch and nccl are what it would install."""
+    wheels = [f"torch {torch['version']}", *torch["packages"]] if torch else []
+    wheels += [f"{nccl['project']} {nccl['version']}"] if nccl else []
+    if wheels:
+        return Effects(actions=[f"install {', '.join(wheels)} into {python['prefix']}"])
+    if target.settings["gpufabric_python"] and PythonEnv.name not in target.receipts:
+        yours = f"torch {str(python['torch']['version']).partition('+')[0]}" if python["torch"] else "environment"
+        return Effects(note=f"uses your {yours}, unchanged")
+    return Effects()
 
 
 def _downloads(

@@ -11,9 +11,12 @@ from ....module_utils._facts.rdma import VENDOR_STACKS
 from ....module_utils._probes.records import VerbsProbe
 from ..._config.pins import os_packages
 from ..._model.component import Component, Judgement
+from ..._model.effects import Effects
 from ..._model.node import Target
 from ..._model.step import Step
 from ..._recipes.downloads import os_package_downloads
+
+NAMING_RULE = "/etc/udev/rules.d/60-rdma-persistent-naming.rules"
 
 
 class Rdma(Component):
@@ -30,14 +33,16 @@ class Rdma(Component):
         target.require_supported_os()
         packages = os_packages("rdma_user_space")
         would_rename = bool(rdma["ports"]) and not observed["naming_rules"]
+        keep_names = would_rename and target.settings["rdma_keep_device_names"]
         return Step(
             "distro",
             inputs={"packages": packages},
             evidence={"packages": packages},
-            parameters={"keep_names": would_rename and target.settings["rdma_keep_device_names"]},
+            parameters={"keep_names": keep_names, "naming_rule": NAMING_RULE},
             safe_while_busy=not observed["lacks"],
             downloads=partial(os_package_downloads, target, packages),
             probe={},
+            effects=Effects(files=[NAMING_RULE] if keep_names else [], clears=["verbs_provider_missing"]),
         )
 
     def judge(self, target: Target, answer: object) -> Judgement:

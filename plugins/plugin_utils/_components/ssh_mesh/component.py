@@ -121,6 +121,8 @@ class SshMesh(Component):
         step.evidence["files"] += map(str, folder.written())
         step.evidence["daemons"] = {PID_FILE: "sshd"}
         step.evidence["paths"] = [RUN_FOLDER]
+        step.effects.ports = [target.settings["ssh_mesh_port"]]
+        step.effects.packages = dict(zip(os_packages("ssh"), ("/usr/bin/ssh", SSHD), strict=True))
         # A run with other settings may write the files between our role and our receipt.
         step.evidence["texts"] = {str(folder.sshd_config): sshd_config(folder, **inputs)}
         if place.has_other_roster:  # whatever the receipt says, for the same reason

@@ -15,6 +15,7 @@ from .reading import caveats, counted
 MOST_NAMED_TILES = 64
 SECTIONS = {
     "Problems": sections.problems,
+    "Plan": sections.plan,
     "Waived": sections.waived,
     "Changes": sections.changes,
     "Drift": sections.drift,

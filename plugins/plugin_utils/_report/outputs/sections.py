@@ -8,6 +8,7 @@ from ....module_utils._base.finding import FindingRecord
 from ....module_utils._facts.records import Facts
 from ..._model.report import HostEntry, Report
 from ..._model.urgency import urgency
+from ..plan_lines import has_plan, plan_lines, shown_state
 from .markup import Fleet, Markup, host_list, note, table, tag
 from .reading import grouped
 
@@ -57,6 +58,10 @@ def _problem(fleet: Fleet, severity: str, finding_id: str, summary: str, found: 
         css=f"card {severity}",
         data_nodes=fleet.places(names),
     )
+
+
+def plan(report: Report, fleet: Fleet) -> object:
+    return tag("div", tag("pre", "\n".join(plan_lines(fleet.hosts)).strip()), css="card") if has_plan(report) else None
 
 
 def waived(report: Report, fleet: Fleet) -> object:
@@ -140,7 +145,7 @@ def _known(facts: Facts) -> Iterator[str]:
 
 def _components(host: HostEntry) -> tuple[str, ...]:
     return tuple(
-        f"{name} {entry['version'] or ''} ({entry['state']})"
+        f"{name} {entry['version'] or ''} ({shown_state(host, entry)})"
         for name, entry in host["components"].items()
         if entry["state"] != "left_out"
     ) or ("none",)
