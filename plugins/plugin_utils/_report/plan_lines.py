@@ -45,10 +45,13 @@ def plan_lines(hosts: Mapping[str, HostEntry]) -> list[str]:
         for name, build in ((name, build) for name, own in plan["builds"].items() for build in own):
             builds[name][_build_heading(name, build)][node] = [("would install", tuple(build["packages"]))]
         for name, step in plan["steps"].items():
-            changes[name][_title(name, step)][node] = _details(step)
+            changes[name][_title(name, step)][node] = _details(step, node)
     lines = [*_work("Would build", builds), *_work("Would change", changes)]
     if plans and not lines:
         lines = ["", "Nothing would be built or changed."]
+    components = ((node, *item) for node in plans for item in hosts[node]["components"].items())
+    failing = ((node, name) for node, name, entry in components if entry["state"] == "failed")
+    lines += section("Would fail, for the error above", _by_text(failing))
     lines += _disturbances(plans, hosts)
     for kind, title in _REBOOTS.items():
         if names := [name for name, plan in plans.items() if plan["reboot"] == kind]:
@@ -90,12 +93,12 @@ def _build_heading(name: str, build: PlannedBuild) -> str:
     return _title(name, build) + only + (", unless the store has it" if build["unless_stored"] else "")
 
 
-def _details(step: PlannedStep) -> _Details:
+def _details(step: PlannedStep, node: str) -> _Details:
     return [
         ("would install", tuple(step["packages"])),
-        ("would create", _by_folder(step["creates"])),
-        ("would change", _by_folder(step["changes"])),
-        ("may rewrite", _by_folder(step["may_change"])),
+        ("would create", _by_folder(step["creates"], node)),
+        ("would change", _by_folder(step["changes"], node)),
+        ("may rewrite", _by_folder(step["may_change"], node)),
         ("would set up the service", tuple(step["services"])),
         ("would load the kernel module", tuple(step["modules"])),
         ("would listen on port", tuple(map(str, step["ports"]))),
@@ -103,11 +106,11 @@ def _details(step: PlannedStep) -> _Details:
     ]
 
 
-def _by_folder(paths: Iterable[str]) -> tuple[str, ...]:
+def _by_folder(paths: Iterable[str], node: str) -> tuple[str, ...]:
     folders = defaultdict(list)
     for path in paths:
         folder, _, name = path.rpartition("/")
-        folders[folder].append(name)
+        folders[folder].append("NODE" if name == node else name)  # so that like nodes stay alike
     return tuple(
         f"{folder}/{names[0]}" if len(names) == 1 else f"{folder}/{{{','.join(names)}}}"
         for folder, names in folders.items()

@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import Finding
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.files import environment_text
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.observe import observe_job_env
@@ -26,13 +27,13 @@ def bare(question):
     return {"packages": list(question["packages"]), "absent": question["paths"], "in_place": []}
 
 
-def dry_run(fleet, answer=bare, staged=False, mode="check"):
+def dry_run(fleet, answer=bare, staged=False, mode="check", failures=()):
     plans, histories = plan_fleet(fleet), {}
     forecasts = forecast_fleet(plans, staged)
     for name, forecast in forecasts.items():
         history = replace(probed(), instructions=instructions_for(plans[name], Resolver()), forecast=forecast)
         history.probes["outlooks"] = {key: answer(asked) for key, asked in forecast["questions"].items()}
-        histories[name] = history
+        histories[name] = replace(history, failures=dict(failures))
     return checked(json.loads(json.dumps(build_report(plan_fleet(fleet, applying=False), histories, mode, TIME))))
 
 
@@ -105,6 +106,12 @@ def test_refused_nodes_are_not_called_converged():
     )
 
 
+def test_a_role_that_fails_in_the_dry_run_is_named():
+    failure = Finding("packages_missing", "error", "OS packages are missing").record()
+    text = told({"a": node(gpufabric_components="rdma")}, failures={"rdma": failure})
+    assert "Would fail, for the error above:\n  a: rdma\n" in text
+
+
 def test_forced_work_is_not_called_applied():
     held = {"receipts": receipts(plan(gpufabric_components="rdma"))}
     report = dry_run({"a": node(None, held, gpufabric_components="rdma", gpufabric_force=True)})
@@ -131,4 +138,5 @@ def test_the_plan_does_not_grow_with_the_fleet():
         facts = ({"os.hostname": f"gpu{n:02}", "python.shared": "nfs:/env"} for n in range(count))
         return {one["os.hostname"]: node(one, gpufabric_components="rdma,deepep,job_env") for one in facts}
 
+    assert "/NODE" in told(shared(2))
     assert told(shared(6)).count("\n") == told(shared(30)).count("\n") < 60
