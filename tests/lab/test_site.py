@@ -67,7 +67,6 @@ def test_the_plan_names_what_a_bare_node_lacks(lab):
     assert set(installed).isdisjoint(name for step in steps.values() for name in step["packages"])
     assert "/etc/profile.d/gpufabric.sh" in steps["job_env"]["creates"]
     assert "would listen on port 22345" in check.output
-    print(check.output)
 
 
 def test_each_sick_node_gets_its_finding_and_the_healthy_ones_finish(lab):

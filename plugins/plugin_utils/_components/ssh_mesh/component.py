@@ -161,6 +161,7 @@ def _plan_keys(target: Target, step: Step, place: Place, has_keys: bool) -> None
         return
     step.drift = "it needs new keys" if has_keys else "its keys are missing or damaged"
     step.parameters["new_keys"] = wanted
+    step.effects.actions.append("make new keys")
     step.prepares = step.changes_facts = True
 
 
