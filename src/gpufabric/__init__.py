@@ -1,8 +1,9 @@
 """Take GPU nodes to a communication stack that is proven to work. See docs/reference/python.md."""
 
-from ._api import apply, bundle, fabric, plan, prove, rollback, uninstall, verify
+from ._api import apply, bundle, fabric, plan, prove, reboot, rollback, snapshot, uninstall, verify
 from ._errors import Cancelled, Error, InventoryError, RunError, SettingError, StartError, TimedOut
 from ._events import Event
+from ._explain import explain
 from ._inputs import Inventory, Settings
 from ._report import Change, Component, Finding, Host, Report
 from ._run import Options
@@ -28,10 +29,13 @@ __all__ = [
     "TimedOut",
     "apply",
     "bundle",
+    "explain",
     "fabric",
     "plan",
     "prove",
+    "reboot",
     "rollback",
+    "snapshot",
     "uninstall",
     "verify",
 ]

@@ -8,17 +8,21 @@ import getpass
 import io
 import json
 import os
+import re
 import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
 import yaml
 
+from . import _explain
 from ._errors import Cancelled, Error, RunError, TimedOut
 from ._inputs import Inventory
+from ._node_view import describe_node, node_view
 from ._progress import progress_for
 from ._report import FORMATS, Report, checked
 from ._run import Options, run
@@ -44,6 +48,8 @@ COMMANDS = {
     "fabric": Command("fabric", "send RDMA traffic between the nodes"),
     "rollback": Command("rollback", "return the named components to their previous version"),
     "uninstall": Command("uninstall", "remove what gpufabric has added"),
+    "reboot": Command("reboot", "reboot the nodes that need it, a few at a time"),
+    "snapshot": Command("snapshot", "save the files that each node's facts come from", reports=False),
     "bundle": Command("bundle", "gather what the nodes need, for use without the internet", reports=False),
 }
 PASSED_ON = {
@@ -58,13 +64,13 @@ EPILOG = "exit codes: 0 ok, 1 the report is not ok, 2 could not start, 3 broke o
 
 def main(argv: Sequence[str] | None = None) -> int:
     words, parser = list(sys.argv[1:] if argv is None else argv), _parser()
-    if words and not words[0].startswith("-") and words[0] not in (known := [*COMMANDS, "report"]):
+    if words and not words[0].startswith("-") and words[0] not in (known := [*COMMANDS, "report", "explain"]):
         parser.error(f"there is no command {words[0]}: {nearest(words[0], known)}")
     arguments = parser.parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        code, text = _report(arguments) if arguments.command == "report" else _play(arguments)
+        code, text = {"report": _report, "explain": _explained}.get(arguments.command, _play)(arguments)
     except Error as error:
         print("gpufabric:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
         code = next(code for kind, code in EXIT_CODES if isinstance(error, kind))
@@ -102,7 +108,14 @@ def _parser() -> argparse.ArgumentParser:
     add("path", nargs="?", default="reports", help="a report.json or its folder (default: reports)")
     add("--format", choices=FORMATS, help="render it (default: summary)")
     add("--query", metavar="JMESPATH", help="print a part of it as JSON")
+    add("--node", metavar="NAME", help="show that node's latest state, and what has happened to it")
     add("--compare", metavar="EARLIER", help="show what has changed since that report")
+    add("--json", action="store_true", help="print JSON")
+    about = "find the root cause in a failed job's logs, or look a finding up"
+    epilog = "exit codes: 0 no failure was found, 1 a failure was found, 2 a log could not be read"
+    add = commands.add_parser("explain", help=about, description=about, epilog=epilog).add_argument
+    add("logs", nargs="*", metavar="LOG", help="a file, a folder or - for standard input; or a finding's id")
+    add("--report", metavar="PATH", help="a report.json or its folder, to settle between causes")
     add("--json", action="store_true", help="print JSON")
     return parser
 
@@ -161,11 +174,14 @@ def _cancelled_by_signals() -> Iterator[threading.Event]:
 
 
 def _report(arguments: argparse.Namespace) -> tuple[int, str]:
-    if sum(map(bool, (arguments.format, arguments.query, arguments.compare))) > 1:
-        raise Error("give only one of --format, --query and --compare")
+    if sum(map(bool, (arguments.format, arguments.query, arguments.compare, arguments.node))) > 1:
+        raise Error("give only one of --format, --query, --compare and --node")
     if arguments.format and arguments.json:
         raise Error("give only one of --format and --json")
     with contextlib.suppress(MemoryError):
+        if arguments.node:
+            view = node_view(arguments.path, arguments.node)
+            return 0, _json(view) if arguments.json else describe_node(view)
         return _show(Report.load(arguments.path), arguments)
     raise Error(f"{arguments.path} does not fit into the memory that this process may use. Allow it more.")
 
@@ -178,6 +194,22 @@ def _show(report: Report, arguments: argparse.Namespace) -> tuple[int, str]:
         text = "\n".join(summarize_changes(changes)).strip() or "Nothing has changed."
         return 0, _json(changes) if arguments.json else f"{text}\n"
     return 0, _json(report.data) if arguments.json else report.render(arguments.format or "summary")
+
+
+def _explained(arguments: argparse.Namespace) -> tuple[int, str]:
+    logs, ids = arguments.logs or ["-"], _explain.known_ids()
+    if not arguments.logs and sys.stdin.isatty():
+        raise Error("name the job's logs, or pipe them in; or give a finding's id")
+    if set(logs) <= set(ids):
+        for name in filter(os.path.exists, logs):
+            print(f"gpufabric: {name} is taken as a finding's id; to read the file, write ./{name}", file=sys.stderr)
+        found = _explain.entries(logs)
+        return 0, _json(found) if arguments.json else _explain.describe_entries(found)
+    if len(logs) == 1 and re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)+", logs[0]) and not os.path.exists(logs[0]):
+        close = "".join(f": did you mean {name}?" for name in get_close_matches(logs[0], ids, n=1))
+        raise Error(f"there is no file or finding {logs[0]}{close}")
+    found = _explain.explain(logs, arguments.report)
+    return _explain.exit_code(found), _json(found) if arguments.json else _explain.describe(found)
 
 
 def _json(value: object) -> str:

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import specification
 from support.lab.manual import EVENTS
-from support.manual import FIRST_SCREEN, GAP, GUIDES, ROOT, blocks, excerpt, missing_lines, with_outputs
+from support.manual import DAY, FIRST_SCREEN, GAP, GUIDES, ROOT, blocks, excerpt, missing_lines, with_outputs
 
 from gpufabric._cli import _parser
 
@@ -65,7 +65,7 @@ def test_every_setting_exists(page):
     known = SETTINGS | FINDINGS | ROLES | {f"gpufabric_waive_{name}" for name in (*FINDINGS, "ID")}
     # The builders' group, what a run publishes, a metric's start, and the typo that the guide shows being refused.
     known |= {"gpufabric_builders", "gpufabric_report", "gpufabric_slice_ID", "gpufabric_", "gpufabric_componets"}
-    known |= {"gpufabric_fabric_", *(f"{role}_" for role in ROLES)}  # families of settings
+    known |= {"gpufabric_fabric_", "gpufabric_health_", *(f"{role}_" for role in ROLES)}  # families of names
     known |= {"gdrcopy_sanity", "pplx_kernels", "rdma_rxe", "rdma_packages"}  # programs, modules and a benchmark
     text = re.sub(
         r"^```promql.*?^```|^gpufabric_\w+\{.*?$|'\^gpufabric_\w+'", "", PAGES[page], flags=re.MULTILINE | re.DOTALL
@@ -127,7 +127,7 @@ def test_every_example_is_run_or_says_why_not(page):
     for block in blocks(PAGES[page]):
         assert block.event in (None, *EVENTS)
         if block.language not in ("yaml", "ini", "text") and not block.not_run:
-            assert page in (*FIRST_SCREEN, *GUIDES), block.text
+            assert page in (*FIRST_SCREEN, *GUIDES, *DAY), block.text
             assert block.commands or f"$ python {block.file}\n" in PAGES[page], block.text
 
 

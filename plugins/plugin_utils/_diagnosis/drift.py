@@ -16,7 +16,7 @@ def compare_like_nodes(members: Sequence[Member]) -> Iterator[Drift]:
     hosts: dict[tuple[str, str], dict[str, list[Member]]] = defaultdict(lambda: defaultdict(list))
     for member in members:
         for name, value in member.profile.items():
-            hosts[_kind(member), name][value].append(member)
+            hosts[kind_of(member), name][value].append(member)
     for (kind, name), by_value in hosts.items():
         if len(by_value) > 1:
             weights = _weights(name, by_value)
@@ -34,7 +34,7 @@ def _weights(name: str, by_value: Mapping[str, Sequence[Member]]) -> dict[str, t
     return {value: (len(group), amount(group[0].facts, name)) for value, group in by_value.items()}
 
 
-def _kind(member: Member) -> str:
+def kind_of(member: Member) -> str:
     gpus = member.facts["gpus"]
     return member.settings["gpufabric_drift_group"] or (str(gpus[0]["name"])[:100] if gpus else "no GPU")
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ...module_utils._base.finding import STATUSES, FindingRecord, HostStatus
 from ...module_utils._checks.peer_findings import summarize as summarize_peers
+from .._config.text import visible
 from .._diagnosis.profile import RAIL_NAMES
 from .._model.plan import NodePlan
 from .._model.report import Change, Changes, Drift, HostEntry, Report
@@ -88,7 +89,7 @@ def _change(item: Change) -> str:
 
 def printable(line: str) -> str:
     """A node's text must not steer the terminal."""
-    text = "".join(character if character.isprintable() else " " for character in line[:LONGEST_LINE]).rstrip()
+    text = visible(line[:LONGEST_LINE]).rstrip()
     return text + "..." if len(line) > LONGEST_LINE else text
 
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from typing import cast
 
 from ....module_utils._base.finding import Finding
 from ....module_utils._checks.hardware import normal
 from ....module_utils._components.job_env.files import VARIABLE, environment_text
+from ....module_utils._components.job_env.findings import ENTRIES
+from ....module_utils._components.job_env.launchers import run_script
 from ....module_utils._components.job_env.observe import Observed
 from ....module_utils._components.job_env.places import written
 from ....module_utils._facts.host_health import NIC_MAPPING
+from ....module_utils._facts.network import GLOO_INTERFACE
 from ....module_utils._facts.rails import contested
 from ....module_utils._facts.rdma import port_name
 from ....module_utils._facts.records import Gpu, Port
@@ -22,12 +26,14 @@ from ..._model.step import Step
 from .effects import effects_of
 
 _SET_BY_LOGIN = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "PWD")
+_INTERFACE = re.compile(r"[\w.-]{2,15}", re.ASCII)
 # The dynamic loader expands these three itself.
 _EXPANSION = re.compile(r"\$(?!\{?(?:ORIGIN|LIB|PLATFORM)\b)[A-Za-z_{(]")
 
 
 class JobEnv(Component):
     name = "job_env"
+    remembered = ("job_env_gid_index", "job_env_variables")
     observes = Observed
     changes_system = True
 
@@ -43,13 +49,18 @@ class JobEnv(Component):
             "NVSHMEM_DIR": nvshmem,
             "GDRCOPY_HOME": "/usr" if "gdrcopy" in has or target.observation["kernel"]["gdrapi_header"] else None,
             **_network(target, step),
+            **_gloo(target, step),
             **_users(target),
         }
         # Not the toolkit's libraries: they would take the place of those in torch's wheels.
         paths = {"CMAKE_PREFIX_PATH": [nvshmem], "LD_LIBRARY_PATH": [f"{nvshmem}/lib"]} if nvshmem else {}
         paths = {name: folders for name, folders in paths.items() if variables.get(name, "") is not None}
         step.inputs = {"variables": variables, "paths": paths, "compat": _compat(target)}
-        step.effects = effects_of(target, target.observed(self.name, Observed), variables["NCCL_IB_HCA"])
+        step.parameters["programs"] = programs = _programs(target)
+        runner = run_script(target.prefix, programs)
+        if target.observed(self.name, Observed).get("runner", runner) != runner:
+            step.drift = "gpufabric-run is missing, or is for another environment"
+        step.effects = effects_of(target, target.observed(self.name, Observed), variables.get("NCCL_IB_HCA"))
         if not step.inputs["compat"]:  # with it, only the node knows the text
             # A run with other settings may write the file between our role and our receipt.
             step.evidence["texts"] = {str(written(target.prefix)[0]): environment_text(variables, paths)}
@@ -89,6 +100,20 @@ def _network(target: Target, step: Step) -> dict[str, str | None]:
     return variables
 
 
+def _gloo(target: Target, step: Step) -> dict[str, str | None]:
+    """Without the variable, torch has Gloo listen on what the node's name resolves to, and offer that to its peers."""
+    health = target.facts["host_health"]
+    network = health.get("network") if health else None
+    name = network["loopback_name"] if network else None
+    if not (network and name) or GLOO_INTERFACE in (*network["variables"], *target.settings["job_env_variables"]):
+        return {}
+    if name["interface"] and _INTERFACE.fullmatch(name["interface"]):
+        return {GLOO_INTERFACE: name["interface"]}
+    evidence = f"/etc/hosts resolves its name to {name['address']}, and the routes do not tell which interface to use"
+    step.findings.append(ENTRIES["hostname_is_loopback"].finding(evidence))
+    return {}
+
+
 def _users(target: Target) -> dict[str, str | None]:
     given = target.settings["job_env_variables"]
     for name, value in given.items():
@@ -107,6 +132,14 @@ def _users(target: Target) -> dict[str, str | None]:
         name: None if value is None else str(int(value) if isinstance(value, bool) else value)
         for name, value in given.items()
     }
+
+
+def _programs(target: Target) -> str | None:
+    """Also in a run that is not about the environment, and so was not told of it."""
+    applied, python = target.observation.get("applied"), target.python
+    executable = python["executable"] if python else applied and applied["values"].get("gpufabric_python")
+    in_container = target.settings["gpufabric_container"] or (applied and "gpufabric_container" in applied["values"])
+    return posixpath.dirname(executable) if isinstance(executable, str) and not in_container else None
 
 
 def _compat(target: Target) -> dict[str, str] | None:

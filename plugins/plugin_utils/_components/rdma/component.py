@@ -21,6 +21,7 @@ NAMING_RULE = "/etc/udev/rules.d/60-rdma-persistent-naming.rules"
 
 class Rdma(Component):
     name = "rdma"
+    remembered = ("rdma_keep_device_names",)
     install = "packages"
     probes = VerbsProbe
     observes = Observed
