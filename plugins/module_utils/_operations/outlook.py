@@ -5,16 +5,18 @@ from __future__ import annotations
 import hashlib
 import os
 from pathlib import Path
-from typing import Iterator, TypedDict
+from typing import TYPE_CHECKING, Iterator, TypedDict
 
 from .._base.as_user import as_user
 from .._base.files import link_target, read_text, running_pid
 from .._base.problem import Problem
 from .._base.release import damage
 from .._kernel.modules import is_loaded
-from .._observation.records import Outlook
 from .._os_packages.database import PACKAGE_DB
 from .._runtime.container import Container
+
+if TYPE_CHECKING:
+    from .._observation.records import Outlook
 
 
 class Question(TypedDict):

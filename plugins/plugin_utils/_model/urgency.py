@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 from ...module_utils._base.finding import SEVERITIES, Severity
+from ...module_utils._checks.registry import FAILED_HARDWARE
 
-# The warnings that say that a part has failed. The others are about how nodes are set up, and so are true of them all.
-FAILED_HARDWARE = (
-    *("rail_lost", "rail_without_link", "no_active_port", "port_without_lid", "link_flapped", "link_errors"),
-    *("nvlinks_lost", "nvlink_links_down", "pcie_link_narrow", "gpu_row_remap_pending", "rdma_device_unusable"),
-)
 # A fleet that never rests always has some of these, and they would bury a new fault.
 _WORK_TO_DO = ("deferred", "deferred_too_long", "component_pending", "mixed_versions")
 _PLACES = {**dict.fromkeys(FAILED_HARDWARE, 0), "drift_hardware": 1, **dict.fromkeys(_WORK_TO_DO, 3)}

@@ -19,7 +19,6 @@ from ..._model.component import Component, Inquiry
 from ..._model.node import Target
 from ..._model.refusals import NotUsable
 from ..._model.step import Step
-from ..._model.urgency import FAILED_HARDWARE
 from ..criteria import node_criteria
 
 
