@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import textwrap
 import time
 from collections import defaultdict
 from typing import TextIO
@@ -32,7 +33,7 @@ class Lines:
         if event.kind in ("warning", "diff"):
             self._print([*([f"{event.host}:"] if event.host else []), *event.message.splitlines()])
         elif event.kind not in ("started", "skipped"):
-            result = event.would or _result(event)
+            result = textwrap.shorten(event.would, 200, placeholder=" ...") or _result(event)
             self._print([": ".join(filter(None, (event.host, event.task, result, event.message[:200])))])
 
     def clear(self) -> None:

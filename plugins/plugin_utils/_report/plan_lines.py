@@ -20,6 +20,7 @@ _JOBS = {
     "drain": "Would drain the node first",
     "disturb": "Would disturb the jobs that run now",
 }
+_ACTIONS = "would"  # the label of items that are sentences, and so get a line each
 _REBOOTS = {"needed": "Would need a reboot", "automatic": "Would reboot"}
 _Details = list[tuple[str, tuple[str, ...]]]  # labels, with their items
 _Work = dict[str, dict[str, dict[str, _Details]]]  # by component, heading and node
@@ -102,7 +103,7 @@ def _details(step: PlannedStep, node: str) -> _Details:
         ("would set up the service", tuple(step["services"])),
         ("would load the kernel module", tuple(step["modules"])),
         ("would listen on port", tuple(map(str, step["ports"]))),
-        ("would", tuple(step["actions"])),
+        (_ACTIONS, tuple(step["actions"])),
     ]
 
 
@@ -143,8 +144,10 @@ def _shared(details: Mapping[str, _Details]) -> Iterator[str]:
         variants = sorted(by_nodes.items(), key=lambda variant: -len(variant[0]))
         for some, listed in variants[:MOST_VARIANTS]:
             where = "" if len(some) == len(details) else f"on {host_names(some)}, "
-            more = f" and {len(listed) - MOST_ITEMS} more" if len(listed) > MOST_ITEMS else ""
-            yield from _wrapped(f"{where}{label} {', '.join(listed[:MOST_ITEMS])}{more}")
+            shown = listed[:MOST_ITEMS]
+            shown[-1] += f" and {len(listed) - MOST_ITEMS} more" if len(listed) > MOST_ITEMS else ""
+            for text in shown if label == _ACTIONS else [", ".join(shown)]:
+                yield from _wrapped(f"{where}{label} {text}")
         if rest := [name for some, listed in variants[MOST_VARIANTS:] for name in some]:
             yield f"    on {host_names(set(rest))}, {label} more, as in report.json"
 

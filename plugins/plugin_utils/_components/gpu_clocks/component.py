@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from ....module_utils._base.finding import Finding
 from ....module_utils._base.problem import Problem
 from ....module_utils._components.gpu_clocks.boot import UNIT, program_files
@@ -47,13 +50,22 @@ class GpuClocks(Component):
         step.safe_while_busy = not todo
         if todo:
             step.drift = f"{todo[0].subject}: {todo[0].before}, and should be {todo[0].after}"
-        step.effects.actions = [f"set {one.subject} from {one.before} to {one.after}" for one in todo]
+        step.effects.actions = _told((one.subject, one.before, one.after) for one in todo)
         if at_boot:
             step.evidence = unit_evidence(UNIT)
             step.evidence["files"] += program_files(target.prefix)
         else:
             step.findings.append(Finding("clocks_until_reboot", "info", "without systemd, a reboot resets the clocks"))
         return step
+
+
+def _told(changes: Iterable[tuple[str, object, object]]) -> list[str]:
+    """Once for all GPUs that get the same. A subject is such as "GPU 0 persistence mode"."""
+    gpus = defaultdict(list)
+    for subject, before, after in changes:
+        index, _, setting = subject.removeprefix("GPU ").partition(" ")
+        gpus[setting, before, after].append(index)
+    return [f"set the {key[0]} of GPU {', '.join(own)} from {key[1]} to {key[2]}" for key, own in gpus.items()]
 
 
 def _wish(target: Target) -> Wish:

@@ -1,5 +1,6 @@
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.gpu_clocks.decide import DENIED, parse_clock
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.gpu_clocks.component import _told
 from hypothesis import given
 from hypothesis import strategies as st
 from support.fleet import plan, problems, receipts, text
@@ -61,3 +62,8 @@ def test_a_bad_clock_names_the_setting(value):
 @given(st.integers(10, 99999), st.sampled_from(["", "MHz", " mhz", "\r\n"]))
 def test_megahertz_are_read_however_they_are_written(mhz, unit):
     assert parse_clock("clock", f" {mhz}{unit}") == str(mhz)
+
+
+def test_the_plan_tells_a_change_once_for_all_gpus_that_get_it():
+    changes = [(f"GPU {index} persistence mode", "off", "on") for index in range(2)]
+    assert _told(changes) == ["set the persistence mode of GPU 0, 1 from off to on"]
