@@ -16,6 +16,7 @@ from .places import written
 
 class _Launchers(TypedDict, total=False):
     runner: str | None  # the text of gpufabric-run
+    hca_list: str | None  # that env.sh exports
 
 
 class Observed(_Launchers):
@@ -34,6 +35,7 @@ def observe_job_env(root: Sysroot, prefix: str, under_slurm: bool = True) -> Obs
     environment, prolog = map(str, written(prefix)[:2])
     return {
         "maps_nics": f"export {NIC_MAPPING}=1 " in (root.text(environment) or ""),
+        "hca_list": first_match(r"\bexport NCCL_IB_HCA=(=[\w:,.-]{1,2000}) ", root.text(environment)),
         "prolog_with_pyxis": _prolog_with_pyxis(root, prolog),
         "slurmd_memlock": slurmd_memlock(root) if under_slurm else None,
     }

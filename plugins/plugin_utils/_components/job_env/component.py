@@ -23,6 +23,7 @@ from ..._config.versions import major
 from ..._model.component import Component
 from ..._model.node import Target
 from ..._model.step import Step
+from .effects import effects_of
 
 _SET_BY_LOGIN = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "PWD")
 _INTERFACE = re.compile(r"[\w.-]{2,15}", re.ASCII)
@@ -59,6 +60,7 @@ class JobEnv(Component):
         runner = run_script(target.prefix, programs)
         if target.observed(self.name, Observed).get("runner", runner) != runner:
             step.drift = "gpufabric-run is missing, or is for another environment"
+        step.effects = effects_of(target, target.observed(self.name, Observed), variables.get("NCCL_IB_HCA"))
         if not step.inputs["compat"]:  # with it, only the node knows the text
             # A run with other settings may write the file between our role and our receipt.
             step.evidence["texts"] = {str(written(target.prefix)[0]): environment_text(variables, paths)}

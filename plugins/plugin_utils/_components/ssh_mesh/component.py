@@ -135,6 +135,8 @@ class SshMesh(Component):
         step.evidence["files"] += map(str, folder.written(others))
         step.evidence["daemons"] = {PID_FILE: "sshd"}
         step.evidence["paths"] = [RUN_FOLDER]
+        step.effects.ports = [target.settings["ssh_mesh_port"]]
+        step.effects.packages = dict(zip(os_packages("ssh"), ("/usr/bin/ssh", SSHD), strict=True))
         # A run with other settings may write the files between our role and our receipt.
         step.evidence["texts"] = {str(folder.sshd_config): sshd_config(folder, **inputs)}
         if place.has_other_roster:  # whatever the receipt says, for the same reason
@@ -190,6 +192,7 @@ def _plan_keys(target: Target, step: Step, place: Place, has_keys: bool) -> None
         wanted = {**made_for}
     step.drift = "it needs new keys" if has_keys else "its keys are missing or damaged"
     step.parameters["new_keys"] = wanted
+    step.effects.actions.append("make new keys")
     step.prepares = step.changes_facts = True
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ....module_utils._base.finding import SEVERITIES, FindingRecord
+from ....module_utils._base.finding import FindingRecord
 from ....module_utils._facts.records import Facts
 from ..._model.report import HostEntry, Report
+from ..._model.urgency import urgency
+from ..plan_lines import has_plan, plan_lines, shown_state
 from .markup import Fleet, Markup, host_list, note, table, tag
 from .reading import grouped
 
@@ -20,7 +22,7 @@ def problems(report: Report, fleet: Fleet) -> object:
         for name, host in fleet.hosts.items()
         for finding in host["findings"]
     )
-    ranked = sorted(groups, key=lambda key: (SEVERITIES.index(key[0]), -len(groups[key])))
+    ranked = sorted(groups, key=lambda key: (urgency(*key[:2]), -len(groups[key])))
     cards = [_problem(fleet, *key, groups[key]) for key in ranked]
     return tag("div", cards, css="cards", data_most=12) if cards else note("None found.")
 
@@ -56,6 +58,10 @@ def _problem(fleet: Fleet, severity: str, finding_id: str, summary: str, found: 
         css=f"card {severity}",
         data_nodes=fleet.places(names),
     )
+
+
+def plan(report: Report, fleet: Fleet) -> object:
+    return tag("div", tag("pre", "\n".join(plan_lines(fleet.hosts)).strip()), css="card") if has_plan(report) else None
 
 
 def waived(report: Report, fleet: Fleet) -> object:
@@ -139,7 +145,7 @@ def _known(facts: Facts) -> Iterator[str]:
 
 def _components(host: HostEntry) -> tuple[str, ...]:
     return tuple(
-        f"{name} {entry['version'] or ''} ({entry['state']})"
+        f"{name} {entry['version'] or ''} ({shown_state(host, entry)})"
         for name, entry in host["components"].items()
         if entry["state"] != "left_out"
     ) or ("none",)
