@@ -98,7 +98,7 @@ def test_beside_a_job_it_finds_what_verify_finds_and_never_hangs(lab):
 @pytest.mark.thorough
 def test_real_slurm_drains_the_node_that_lost_a_rail_and_no_other(lab):
     nodes = first, second, third = [lab.add(f"gpu0{number}", toolkit=False) for number in (1, 2, 3)]
-    settings = {**WANTED, "node_health_drain": True, "node_health_timeout": 20}
+    settings = {"gpufabric_components": "job_env,node_health", "node_health_drain": True, "node_health_timeout": 20}
     lab.play("site.yml", settings=settings).succeeded()
     start_slurm(nodes, f"HealthCheckProgram={HEALTH}\nHealthCheckInterval=8\nProlog={HEALTH}\n")
 
@@ -106,7 +106,8 @@ def test_real_slurm_drains_the_node_that_lost_a_rail_and_no_other(lab):
         rows = first.run("sinfo", "--list-reasons", "--Node", "--noheader", "--format=%N|%E").stdout.splitlines()
         return dict(row.split("|") for row in rows)
 
-    assert first.run("srun", "--nodes=3", "hostname", user="ops").stdout.count("gpu") == 3
+    job = ("srun", "--nodes=3", "/opt/gpufabric/bin/gpufabric-run", "printenv", "NCCL_IB_HCA")
+    assert first.run(*job, user="ops").stdout == "=mlx5_0:1,mlx5_1:1\n" * 3
     first.run("scontrol", "update", "NodeName=gpu03", "State=DRAIN", "Reason=new cables")
     for node in (second, third):
         node.set_machine(RAIL_DOWN)

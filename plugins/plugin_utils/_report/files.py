@@ -17,7 +17,7 @@ from .._model.report import SCHEMA, Report
 from .._model.validation import Malformed
 from .build import timestamp
 from .compare import compare
-from .fleet import baseline, is_whole, updated
+from .fleet import as_now_known, baseline, is_whole, updated
 from .history import add_to_history
 from .outputs.registry import FILE_NAMES, RENDERERS
 from .stored import checked
@@ -83,10 +83,10 @@ def save_report(report: Report, folder: Path, compare_with: str | None, dry_run:
             elif not early and not fleet:
                 earlier = earlier or load_report(previous)
         last_seen = baseline(fleet, report) if fleet and not early else None
-        news = compare(last_seen, report) if last_seen else None
+        fleet = updated(fleet, report)
+        news = compare(last_seen, as_now_known(fleet, report)) if last_seen else None
         report["changes"] = compare(earlier, report) if earlier and not early else news
         write_atomically(path, _as_json(report))
-        fleet = updated(fleet, report)
         # The run's own figures, with every node's.
         metrics: Report = {**report, "hosts": fleet["hosts"], "counts": fleet["counts"], "drift": fleet["drift"]}
         for name, render in RENDERERS.items():

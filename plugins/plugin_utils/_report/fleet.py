@@ -51,6 +51,11 @@ def baseline(fleet: Report, run: Report) -> Report | None:
     return {**fleet, "hosts": hosts, "time": max(times)} if hosts else None
 
 
+def as_now_known(fleet: Report, run: Report) -> Report:
+    """The run's nodes, with the findings that it has not looked for and so has not ended."""
+    return {**run, "hosts": {name: fleet["hosts"][name] for name in run["hosts"]}}
+
+
 def _drift(fleet: Report | None, run: Report) -> list[Drift] | None:
     """Only a run that compares all nodes can tell."""
     compared = is_whole(run) and run["mode"] in ("apply", "verify")

@@ -1,8 +1,8 @@
 import json
 
 import pytest
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report import history
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.files import load_report, save_report
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.history import MOST_EVENTS, read_history
 from support.fleet import observation
 from support.gpu_diagnosis import report_of
 
@@ -55,14 +55,15 @@ def test_a_node_leaves_only_with_a_run_that_has_the_whole_fleet(run, tmp_path):
 
 def test_a_proof_does_not_take_back_what_it_has_not_looked_for(run, tmp_path):
     run("a", components="job_env")
-    run("a", mode="prove")
+    assert run("a", mode="prove")["changes"]["items"] == []
     assert statuses(tmp_path)["a"] == "degraded"
 
 
-def test_the_history_is_bounded_and_the_command_shows_it(run, tmp_path, capsys):
-    for turn in range(MOST_EVENTS // 2 + 2):
+def test_the_history_is_bounded_and_the_command_shows_it(run, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(history, "MOST_EVENTS", 4)
+    for turn in range(3):
         run("a", bad="" if turn % 2 else "a")
-    assert len(read_history(tmp_path)["a"]) == MOST_EVENTS
+    assert len(history.read_history(tmp_path)["a"]) == 4
     run("b")
     assert main(["report", str(tmp_path), "--node", "a"]) == 0
     shown = capsys.readouterr().out
