@@ -21,7 +21,9 @@ def about_gpu(observation: Observation, pci: str | None) -> str:
 
 
 def about_part(incidents: list[Incident], place: str, part: Part) -> str:
-    words = [f"serial number {part['serial']}"] if part["serial"] else [f"id {part['identity']}"] if part["identity"] else []
+    words = []
+    if part["serial"] or part["identity"]:
+        words.append(f"serial number {part['serial']}" if part["serial"] else f"id {part['identity']}")
     own = sorted((one for one in incidents if _is_of(one, place, part)), key=lambda one: one["time"])
     past = [one for one in own if one["state"] == "closed"]
     if past:
