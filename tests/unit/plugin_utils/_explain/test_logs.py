@@ -31,8 +31,8 @@ def prefixed(prefix):
 @pytest.mark.parametrize(
     "data",
     [
-        gzip.compress(STALLS),
-        gzip.compress(STALLS)[:-30],
+        gzip.compress(STALLS, mtime=0),
+        gzip.compress(STALLS, mtime=0)[:-30],
         b"\xef\xbb\xbf" + STALLS.replace(b"\n", b"\r\n"),
         STALLS.decode().encode("utf-16"),
         prefixed(b"[pod/job-0/main] 2026-12-27T13:16:12.1Z  0: \x1b[36m(Worker pid=7)\x1b[0m [default0]:"),
@@ -46,7 +46,12 @@ def test_forms_of_one_log(data, tmp_path):
 
 @pytest.mark.parametrize(
     ("data", "why"),
-    [(b"", "empty"), (b"\0\n ", "empty"), (BINARY, "not text"), (gzip.compress(b"fine\n" * 9)[:-9], "cut short")],
+    [
+        (b"", "empty"),
+        (b"\0\n ", "empty"),
+        (BINARY, "not text"),
+        (gzip.compress(b"fine\n" * 9, mtime=0)[:-9], "cut short"),
+    ],
 )
 def test_what_cannot_be_read_is_not_called_healthy(data, why, tmp_path):
     with pytest.raises(Unreadable, match=why):
