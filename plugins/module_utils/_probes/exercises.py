@@ -91,7 +91,8 @@ class Exercises:
         return outcome("ok" if isinstance(self._runtime, Cuda) and self._runtime.has_multicast(gpu) else "no_access")
 
     def bind_multicast(self, gpus: list[str]) -> Result:
-        assert isinstance(self._runtime, Cuda)
+        if not isinstance(self._runtime, Cuda):
+            return outcome("no_access")
         try:
             self._runtime.bind_multicast(gpus)
         except CudaError as error:

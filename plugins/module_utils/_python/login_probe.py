@@ -87,7 +87,7 @@ def _import(module: dict[str, Any], origin: str, gpus_are_free: bool) -> bool:
 
 def _say(**found: object) -> None:
     """The last line counts, so an import that crashes leaves its name."""
-    print(f"\n{MARK}{json.dumps(found)}", flush=True)
+    print(f"\n{MARK}{json.dumps(found)}", flush=True)  # pylint: disable=ansible-bad-function
 
 
 def main(request: dict[str, Any]) -> None:

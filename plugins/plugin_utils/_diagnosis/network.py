@@ -39,7 +39,7 @@ def roce_mtu_differs(members: Sequence[Member]) -> Iterator[tuple[str, str]]:
         examples = {tuple(mtus): name for name, mtus in reversed(nodes.items())}
         ranked = counts.most_common(2)
         for name, mtus in nodes.items() if len(ranked) > 1 else ():
-            rival, count = next(item for item in ranked if item[0] != tuple(mtus))
+            rival, count = ranked[1] if ranked[0][0] == tuple(mtus) else ranked[0]
             if count >= counts[tuple(mtus)]:
                 other = f"{count} like node(s), such as {examples[rival]}, it is {_told(nodes[examples[rival]])}"
                 yield name, f"RDMA's MTU is {_told(mtus)}; on {other}"

@@ -110,7 +110,7 @@ def _details(step: PlannedStep, node: str) -> _Details:
 def _by_folder(paths: Iterable[str], node: str) -> tuple[str, ...]:
     folders = defaultdict(list)
     for path in paths:
-        folder, _, name = path.rpartition("/")
+        folder, _slash, name = path.rpartition("/")
         folders[folder].append("NODE" if name == node else name)  # so that like nodes stay alike
     return tuple(
         f"{folder}/{names[0]}" if len(names) == 1 else f"{folder}/{{{','.join(names)}}}"

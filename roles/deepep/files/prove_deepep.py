@@ -71,8 +71,10 @@ def _buffer(*arguments: int, **options: object) -> Any:
 def _measure(rank: Rank, exchange: Any, check: Any) -> float:
     """Microseconds for a dispatch and its combine."""
     results: list[Any] = []
-    work, checked = lambda: results.append(exchange()), lambda: check(*results[0])
-    return 1e6 * rank.measure("dispatch and combine", results.clear, work, checked)
+    seconds = rank.measure(
+        "dispatch and combine", results.clear, lambda: results.append(exchange()), lambda: check(*results[0])
+    )
+    return 1e6 * seconds
 
 
 def normal(rank: Rank) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The command gpufabric-health. See docs/check-on-the-node.md."""
 
+# pylint: disable=ansible-bad-function  # this is a program, not a module
 from __future__ import annotations
 
 import argparse

@@ -63,7 +63,7 @@ def _told(changes: Iterable[tuple[str, object, object]]) -> list[str]:
     """Once for all GPUs that get the same. A subject is such as "GPU 0 persistence mode"."""
     gpus = defaultdict(list)
     for subject, before, after in changes:
-        index, _, setting = subject.removeprefix("GPU ").partition(" ")
+        index, _space, setting = subject.removeprefix("GPU ").partition(" ")
         gpus[setting, before, after].append(index)
     return [f"set the {key[0]} of GPU {', '.join(own)} from {key[1]} to {key[2]}" for key, own in gpus.items()]
 

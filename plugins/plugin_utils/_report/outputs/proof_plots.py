@@ -59,8 +59,8 @@ def _plot(fleet: Fleet, title: str, some: Sequence[Proof]) -> Markup:
 
 def _bar(share: float, ok: bool) -> Markup:
     """An SVG, since the page's policy allows no style of an element's own."""
-    bar = tag("rect", width=f"{max(100 * share, 1):.1f}%", height="100%")
-    return tag("svg", bar, css=f"bar {'ready' if ok else 'error'}", aria_hidden="true")
+    filled = tag("rect", width=f"{max(100 * share, 1):.1f}%", height="100%")
+    return tag("svg", filled, css=f"bar {'ready' if ok else 'error'}", aria_hidden="true")
 
 
 def _remark(proof: Proof) -> Markup:

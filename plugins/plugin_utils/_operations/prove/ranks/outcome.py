@@ -166,7 +166,7 @@ class _Judge:
             result for result in self._trial.results if result["stage"] in ("whole", "bisect") and has_error(result)
         ]
         for hosts in bisection.named(self._trial.search) if self._trial.search else ():
-            result = next(result for result in reversed(failed) if set(hosts) <= set(result["hosts"]))
+            result = [result for result in failed if set(hosts) <= set(result["hosts"])][-1]
             evidence = f"it fails in the group {_names(result['hosts'])}: {self.faults(result)[0]}"
             why = "in larger groups with this node, and not without it"
             if len(hosts) > 1:
