@@ -121,6 +121,7 @@ def capture(reader, page):
         print(f"{page}: {command.line}", flush=True)
         if code != command.exit_code:
             sys.exit(f"{output}\nThat command exited with {code}, and the page expects {command.exit_code}.")
+        output = re.sub(r".*plm:rsh: Warning: setpgid.*\n", "", output)  # Open MPI prints this only now and then
         # The lab's folder has another name in each run, so a line that names it becomes a gap.
         outputs.append((command, re.sub(f".*{re.escape(str(reader.lab.folder))}.*", GAP, output)))
     (ROOT / page).write_text(with_outputs(text, outputs))
