@@ -70,6 +70,9 @@ options:
       bundle:
         description: The bundle on the controller. When set, nothing is downloaded, and the items sent from it are used.
         type: str
+      environment:
+        description: The name of the Python environment that the work is for, on a node that has several.
+        type: str
       container:
         description: A running container to do the work in.
         type: str

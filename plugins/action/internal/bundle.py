@@ -12,11 +12,12 @@ from ...plugin_utils._actions.channel import ChannelAction
 from ...plugin_utils._actions.relay import Relay
 from ...plugin_utils._components.registry import COMPONENTS
 from ...plugin_utils._model.artifact_task import ArtifactTask
-from ...plugin_utils._model.gathering import Gathering, Need, NoGathering
-from ...plugin_utils._model.instructions import ContextSettings, Instructions
+from ...plugin_utils._model.gathering import Need
+from ...plugin_utils._model.instructions import ContextSettings
 from ...plugin_utils._model.node import Scope
 from ...plugin_utils._report.summary import printable
 from ...plugin_utils._store.bundle import Bundle
+from ...plugin_utils._store.state import HostState
 
 
 class ActionModule(ChannelAction):
@@ -26,13 +27,14 @@ class ActionModule(ChannelAction):
             return {}
         try:
             if state == "gathered":
-                return self._gather(self.state.gathering)
+                gathered = [self._gather(one) for one in self.state.with_environments().values()]
+                return {"changed": any(gathered)}
             instructions = self.state.instructions
             if state == "delivered":
                 component = self._task.args["component"]
                 self.work_for(instructions, COMPONENTS[component].scope)
                 deliver(self, Bundle(self.context["bundle"]), instructions["steps"][component]["deliveries"])
-            elif instructions["context"].get("bundle") and self._had_work(instructions):
+            elif instructions["context"].get("bundle") and any(map(_had_work, self.state.with_environments().values())):
                 self._clear(instructions)
         except Problem as problem:
             if state == "absent":
@@ -40,17 +42,15 @@ class ActionModule(ChannelAction):
             return {"failed": True, "msg": str(problem), "finding": problem.finding.record()}
         return {}
 
-    def _had_work(self, instructions: Instructions) -> bool:
-        return bool(instructions["steps"] or instructions["supplies"] or self.state.read("applied"))
-
     def _clear(self, shared: ContextSettings) -> None:
         self.work_for(shared, Scope.ENVIRONMENT)  # so that a container is cleared too
         self.clear_depot()
 
-    def _gather(self, gathering: Gathering | NoGathering | None) -> Mapping[str, object]:
+    def _gather(self, state: HostState) -> bool:
+        gathering = state.gathering
         if not gathering or "components" not in gathering or not gathering["components"]:
-            self.state.write("gathered", {"findings": []})
-            return {}
+            state.write("gathered", {"findings": []})
+            return False
         bundle, findings = Bundle(gathering["folder"]), list[Finding]()
         for component, work in gathering["components"].items():
             self.work_for(gathering, COMPONENTS[component].scope)
@@ -62,8 +62,8 @@ class ActionModule(ChannelAction):
             except Problem as problem:
                 findings.append(problem.finding)
         self._clear(gathering)
-        self.state.write("gathered", {"findings": [finding.record() for finding in findings]})
-        return {"changed": True}
+        state.write("gathered", {"findings": [finding.record() for finding in findings]})
+        return True
 
     def _collect_artifact(self, bundle: Bundle, task: ArtifactTask, label: str) -> None:
         relay = Relay(self, task)
@@ -82,3 +82,8 @@ class ActionModule(ChannelAction):
                 yield told._replace(summary=summary, severity="warning" if need["optional"] else "error")
             else:
                 collect(self, bundle, name, f"{depot(self.context['prefix'])}/{name}.tar", told, need["label"])
+
+
+def _had_work(state: HostState) -> bool:
+    instructions = state.instructions
+    return bool(instructions["steps"] or instructions["supplies"] or state.read("applied"))

@@ -50,7 +50,7 @@ class ActionModule(FleetAction):
 
     def _bare_plans(self) -> dict[str, NodePlan]:
         return plan_fleet(
-            {name: making.as_bare(state.inspection) for name, state in self.hosts.items()}, False, self.lookups
+            {name: making.as_bare(state.inspection) for name, state in self.states.items()}, False, self.lookups
         )
 
     def _list(self) -> Mapping[str, object]:
@@ -61,10 +61,10 @@ class ActionModule(FleetAction):
 
     def _begin(self) -> Mapping[str, object]:
         with Bundle(self.folder).changing() as manifest:
-            reached = [name for name, state in self.hosts.items() if "finding" not in state.inspection]
+            reached = [name for name, state in self.states.items() if "finding" not in state.inspection]
             manifest["unfinished"] = sorted({*map(str, manifest["unfinished"]), *reached})
         plans = self.plan(self.lookups, applying=True)
-        for name, state in self.hosts.items():
+        for name, state in self.states.items():
             state.instructions = instructions_for(plans[name], self.lookups)
         work = summarize_plans(plans)
         result = {"listing": False, "pending": bool(work)}
@@ -73,7 +73,7 @@ class ActionModule(FleetAction):
     def _assign(self) -> Mapping[str, object]:
         """Each item goes to the first node that can gather it."""
         plans, bare, taken = self.plan(self.lookups, applying=False), self._bare_plans(), set[str]()
-        for name, state in self.hosts.items():
+        for name, state in self.states.items():
             plan = plans[name]
             findings = [*plan.findings, *map(Finding.from_node, state.failures.values())]
             if plan.node and (
@@ -92,7 +92,7 @@ class ActionModule(FleetAction):
         bundle, found = Bundle(self.folder), {}
         gatherers: list[str] = []
         with bundle.changing() as manifest:
-            for name, state in self.hosts.items():
+            for name, state in self.states.items():
                 gathering, gathered = state.gathering, state.read("gathered")
                 told = [
                     *(gathering["findings"] if gathering else ()),

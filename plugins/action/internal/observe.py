@@ -7,11 +7,10 @@ from collections.abc import Mapping
 from ansible.errors import AnsibleError
 
 from ...module_utils._base.finding import Failure, garbled
+from ...module_utils._base.homes import DEFAULT
 from ...plugin_utils._actions.base import Action
-from ...plugin_utils._components.criteria import waivers
-from ...plugin_utils._config.expressions import expectations
 from ...plugin_utils._config.host_pattern import BUILDERS
-from ...plugin_utils._config.settings import SettingError, Settings, resolve, specification
+from ...plugin_utils._config.settings import SettingError, specification
 from ...plugin_utils._config.typos import near_misses, refuse_typos
 from ...plugin_utils._model.component import Inquiry
 from ...plugin_utils._model.history import Inspection
@@ -19,83 +18,80 @@ from ...plugin_utils._model.node import Builder
 from ...plugin_utils._operations.prove.tests import check_settings
 from ...plugin_utils._operations.undo import refuse_blank_list
 from ...plugin_utils._planning.arrival import observe_request
+from ...plugin_utils._planning.environment_settings import ONLY
 from ...plugin_utils._planning.instructions import changes_facts
 from ...plugin_utils._planning.planner import bad_setting
-from ...plugin_utils._planning.remembered import held_to_receipts, recalled
-from ...plugin_utils._planning.selection import asked_and_skipped
+from ...plugin_utils._planning.remembered import held_to_receipts
+from ...plugin_utils._planning.run_settings import RunSettings, run_settings
 
 # Ansible imports an action before it forks a worker for each host, so this is read once for the fleet.
 specification()
 
 ACCEPT = "gpufabric_accept_hardware"
+_Inspections = dict[str, Inspection | Failure]
 
 
 class ActionModule(Action):
     def act(self) -> Mapping[str, object]:
-        again = self._task.args.get("again", False)
-        if not again:
-            self.state.clear()
-        elif not self._a_role_has_run():
+        if self._task.args.get("again", False):
+            if self._a_role_has_run():
+                self.look_again()
             return {}
+        self.state.clear()
         try:
-            if not again:
-                refuse_typos(self._task.get_variable_manager().extra_vars)
-                for warning in near_misses(self.variables):
-                    self._display.warning(warning)
-            settings = resolve(self.given())
-            if self.this_run.operation == "uninstall":
-                refuse_blank_list(self._templar.template(self.variables.get("gpufabric_components")))
-            asked_and_skipped(settings)
-            waivers(settings)
-            check_settings(settings)
-            if settings[ACCEPT] and ACCEPT not in self._task.get_variable_manager().extra_vars:
-                raise SettingError(f"{ACCEPT} would accept every later loss too; give it with -e, for one run")
-            expectations(settings["gpufabric_expect"])
+            settings = self._checked_settings()
         except (SettingError, AnsibleError) as error:
             self.state.inspection = {"finding": bad_setting(error).record()}
             return {}
-        self.state.write("policy", {name: settings[f"gpufabric_{name}"] for name in ("fail_on", "allow_reboot")})
-        inspection = self.inspect(self._for_this_run(settings), self._builder())
-        if "finding" not in inspection and self.this_run.mode in ("verify", "prove", "fabric"):
-            inspection = self._as_applied(inspection)
-        self.state.inspection = inspection
+        self.state.write("policy", {name: settings.node[f"gpufabric_{name}"] for name in ("fail_on", "allow_reboot")})
+        self.state.keep(self._as_applied(settings, self._look(settings)))
         return {}
 
-    def _for_this_run(self, settings: Settings) -> Settings:
-        if self.this_run.only:
-            settings.update(gpufabric_components=str(self.this_run.only), gpufabric_skip=[])
-        if self.this_run.operation == "prove":  # it tries what is there, whatever the settings would install
-            settings["gpufabric_components"] = "none"
-        if self._builder() == "only":
-            settings["gpufabric_require_gpu"] = False
+    def _checked_settings(self) -> RunSettings:
+        extra = self._task.get_variable_manager().extra_vars
+        refuse_typos(extra)
+        for warning in near_misses(self.variables):
+            self._display.warning(warning)
+        settings = run_settings(self.given(), self.this_run, self._builder())
+        if self.this_run.operation == "uninstall":
+            for name in ("gpufabric_components", ONLY):
+                refuse_blank_list(self._templar.template(self.variables.get(name)), name)
+        for own in (settings.node, *settings.environments.values()):
+            check_settings(own)
+        if settings.node[ACCEPT] and ACCEPT not in extra:
+            raise SettingError(f"{ACCEPT} would accept every later loss too; give it with -e, for one run")
         return settings
 
-    def _as_applied(self, first: Inspection) -> Inspection | Failure:
-        """Look again only if the settings that the node remembers ask it for something else."""
-        given, observation, inspection = self.given(), first["observation"], first
-        if more := recalled(given, observation):
-            try:
-                settings = self._for_this_run(resolve({**given, **more}))
-                asked_and_skipped(settings)
-            except SettingError as error:
-                return {"finding": garbled(error).record()}
-            if self._asks_more(first["settings"], settings):
-                again = self.inspect(settings, first["builder"])
-                if "finding" in again:
-                    return again
-                inspection = again
-            inspection["settings"] = settings
-        inspection["held_to_receipts"] = held_to_receipts(given, observation)
-        return inspection
+    def _look(self, settings: RunSettings) -> _Inspections:
+        return {**self.inspect(settings.node, self._builder(), settings.environments), **settings.refused}
 
-    def _asks_more(self, first: Settings, second: Settings) -> bool:
-        before, after = (observe_request(Inquiry(one, self.host_names(), self.documents)) for one in (first, second))
-        return before != after
+    def _as_applied(self, first: RunSettings, inspections: _Inspections) -> _Inspections:
+        """Look again only if what the node remembers asks it for something else."""
+        of_node, run = inspections[DEFAULT], self.this_run
+        if "finding" in of_node or run.plans_changes:
+            return inspections
+        try:
+            settings = run_settings(self.given(), run, self._builder(), of_node["observation"])
+        except SettingError as error:
+            return {DEFAULT: {"finding": (bad_setting if ONLY in str(error) else garbled)(error).record()}}
+        if self._request(first) != self._request(settings) or first.refused.keys() != settings.refused.keys():
+            inspections = self._look(settings)
+        for name, own in {DEFAULT: settings.node, **settings.environments}.items():
+            if "finding" not in (inspection := inspections[name]):
+                inspection["settings"] = own
+                inspection["held_to_receipts"] = held_to_receipts(settings.given[name], inspection["observation"])
+        return inspections
+
+    def _request(self, settings: RunSettings) -> object:
+        return observe_request(Inquiry(settings.node, self.host_names(), self.documents), False, settings.environments)
 
     def _a_role_has_run(self) -> bool:
-        instructions, midway = self.state.instructions, self._task.args.get("after")
-        ran = changes_facts(instructions) if midway else bool(instructions["steps"] or self.state.read("applied"))
-        return ran and not self._task.check_mode
+        midway, states = self._task.args.get("after"), self.state.with_environments().values()
+        ran = (
+            changes_facts(one.instructions) if midway else one.instructions["steps"] or one.read("applied")
+            for one in states
+        )
+        return any(ran) and not self._task.check_mode
 
     def _builder(self) -> Builder | None:
         if BUILDERS not in self.variables["group_names"] or self.this_run.only:

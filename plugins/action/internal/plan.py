@@ -33,7 +33,7 @@ class ActionModule(FleetAction):
         instructions = {name: instructions_for(plan, resolver) for name, plan in plans.items()}
         if run.operation == "site" and not run.check_mode:
             self._stage(plans, instructions, resolver)
-        for name, state in self.hosts.items():
+        for name, state in self.states.items():
             if batch:
                 state.update("applied", **dict.fromkeys(unstaged(state.instructions["steps"]), True))
             state.instructions = in_batch(instructions[name]) if batch else instructions[name]
@@ -56,16 +56,18 @@ class ActionModule(FleetAction):
         FleetState().write("rollout", {"hosts": list(staged), "sizes": sizes})
         if not staged:
             return
-        for name, drained in self.plan(resolver, applying=True, as_idle=staged).items():
+        held = {one.key for name in staged for one in HostState(name).with_environments().values()}
+        for name, drained in self.plan(resolver, applying=True, as_idle=held).items():
             instructions[name]["supplies"] = instructions_for(drained, resolver)["supplies"]
-            if name in staged and drained.node:
+            if name in held and drained.node:
                 drains = bool(drained.node.settings["gpufabric_drain_command"])
                 instructions[name] = held_back(instructions[name], drains, buildable_now(plans[name]))
-                HostState(name).write("rollout", {"disturbs": staged[name]})
+        for name, disturbs in staged.items():
+            HostState(name).write("rollout", {"disturbs": disturbs})
 
     def _close_first_part(self, after: str) -> bool:
         """Whether to plan again. If so, note the roles that have had their turn."""
-        given = {state: state.instructions for state in self.hosts.values()}
+        given = {state: state.instructions for state in self.states.values()}
         if self._task.check_mode or not any(map(changes_facts, given.values())):
             return False
         passed = list(COMPONENTS)[: list(COMPONENTS).index(after) + 1]

@@ -14,7 +14,7 @@ from ...plugin_utils._store.state import FleetState
 class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         step, fleet = self._task.args["step"], FleetState()
-        conductor = Conductor(list(self.hosts), fleet, timestamp(), keeping=self.this_run.operation == "prove")
+        conductor = Conductor(list(self.states), fleet, timestamp(), keeping=self.this_run.operation == "prove")
         if step == "begin":
             return {"rounds": conductor.begin()}
         if step == "pair":

@@ -37,12 +37,13 @@ class ActionModule(GateAction):
         if inspection := self.last_inspection():
             if self.state.read("rollout")["disturbs"] and inspection["settings"]["gpufabric_drain_command"]:
                 self.wait_until_idle(inspection["settings"])
-            self.look_again(inspection)
+            self.look_again()
         return {}
 
     def _is_healthy(self) -> Mapping[str, object]:
         self.prove_if_changed()
-        unfinished = [*self.state.instructions["deferred"].values(), *self.state.failures.values()]
+        states = self.state.with_environments().values()
+        unfinished = [one for own in states for one in (*own.instructions["deferred"].values(), *own.failures.values())]
         findings = [*map(Finding.from_node, unfinished), *self.health()]
         errors = [finding.summary for finding in findings if finding.severity == "error"]
         self.state.update("rollout", outcome="failed" if errors else "waiting" if unfinished else "changed")

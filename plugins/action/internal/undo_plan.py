@@ -10,7 +10,7 @@ from ...plugin_utils._report.verdict import UNFINISHED
 
 class ActionModule(FleetAction):
     def act(self) -> dict[str, object]:
-        states = self.hosts
+        states = self.states
         if self._task.args.get("survey"):
             staying = never_upgraded({name: state.inspection for name, state in states.items()})
             for name, state in states.items():
@@ -18,7 +18,10 @@ class ActionModule(FleetAction):
             return {}
         asked = {name: progress for name, state in states.items() if (progress := progress_of(state))}
         requests = {name: progress["request"] for name, progress in asked.items()}
-        for name, turn in schedule(requests, {name: result_of(progress) for name, progress in asked.items()}).items():
+        hosts = {name: state.host.key for name, state in states.items() if state.environment}
+        for name, turn in schedule(
+            requests, {name: result_of(progress) for name, progress in asked.items()}, hosts
+        ).items():
             states[name].update("undo", turn=turn)
         self.report({name: NodePlan(findings=[UNFINISHED]) for name in states}, "early")
         return {}

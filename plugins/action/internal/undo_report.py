@@ -9,4 +9,4 @@ from .report import ActionModule as Report
 
 class ActionModule(Report):
     def plan(self, *arguments: object, **options: object) -> dict[str, NodePlan]:
-        return {name: conclusion(name, state.inspection, progress_of(state)) for name, state in self.hosts.items()}
+        return {name: conclusion(name, state.inspection, progress_of(state)) for name, state in self.states.items()}

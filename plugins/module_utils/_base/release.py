@@ -85,11 +85,13 @@ def publish(staged: Path, release: Path) -> None:
     move_into_place(staged, release)
 
 
-def switch(release: Path) -> None:
-    """Point `current` at release, and `previous` at what it replaces."""
-    current = link_target(release.with_name("current"))
-    if current == release.name:
+def switch(release: Path, links: Path | None = None) -> None:
+    """Point `current` at release, and `previous` at what it replaces. They lie beside it, or in the folder links."""
+    links = links or release.parent
+    current, wanted = link_target(links / "current"), os.path.relpath(release, links)
+    if current == wanted:
         return
+    links.mkdir(parents=True, exist_ok=True)
     if current:
-        point(release.with_name("previous"), current)
-    point(release.with_name("current"), release.name)
+        point(links / "previous", current)
+    point(links / "current", wanted)

@@ -13,3 +13,4 @@ class Place(NamedTuple):
     prefix: str
     facts: Facts
     timeout: int
+    home: str  # of the environment

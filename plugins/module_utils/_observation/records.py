@@ -130,7 +130,32 @@ class Applied(TypedDict):
     given: dict[str, list[str]]  # by component: the names of those whose values are not kept
 
 
-class _Kept(TypedDict, total=False):
+class Home(TypedDict):
+    """An environment that the node has receipts of."""
+
+    python: str | None
+    applied: Applied | None
+
+
+class EnvironmentObservation(TargetObservation):
+    identity: str | None  # the same for two paths to one Python
+    moves_from: str | None  # the environment that has its receipts so far
+    applied: Applied | None
+    proofs: dict[str, object]
+    waiting: dict[str, float]
+
+
+class _SeenByEnvironment(TypedDict, total=False):
+    """The controller adds these to a named environment's view of the node."""
+
+    identity: str | None
+    moves_from: str | None
+    moving: list[str]  # the components whose receipts it takes over
+
+
+class _Kept(_SeenByEnvironment, total=False):
+    homes: dict[str, Home]  # by name; the one without a name is among them only if there are others, or are to be
+    environments: dict[str, EnvironmentObservation]  # those that were asked for
     applied: Applied | None
     logbook: Incidents
     hardware: HardwareMemory
@@ -184,7 +209,15 @@ class _Peers(TypedDict, total=False):
     loaded: Loaded
 
 
-@final
-class Probes(_Peers):
+class _Answer(_Peers):
     busy: Busy
     components: dict[str, object]
+
+
+class _OfEnvironments(TypedDict, total=False):
+    environments: dict[str, _Answer]
+
+
+@final
+class Probes(_Answer, _OfEnvironments):
+    pass

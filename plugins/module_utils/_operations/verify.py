@@ -33,7 +33,9 @@ def verify(
     applied: dict[str, Any] | None = None,
     notes: dict[str, dict[str, object]] | None = None,
     questions: dict[str, Question] | None = None,
+    environments: dict[str, dict[str, Any]] | None = None,
 ) -> Probes:
+    """Each of environments has the same arguments."""
     for name, note in (notes or {}).items():
         NOTES[name](timeout=timeout, **note)
     if applied:
@@ -56,4 +58,6 @@ def verify(
     probes["components"] = {name: PROBES[name](timeout=timeout, **asked) for name, asked in components.items()}
     if questions:
         probes["outlooks"] = outlooks(questions, container, timeout)
+    if environments:
+        probes["environments"] = {name: verify(**request) for name, request in environments.items()}
     return probes

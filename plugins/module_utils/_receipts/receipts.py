@@ -38,14 +38,14 @@ def write_receipt(
     """ties is the module's option for the provenance. A receipt without it is not rewritten to get it."""
     stored = described(evidence, evidence.get("files", ()))
     new = Generation(format=FORMAT, digest=digest, version=version, evidence=stored, commits=commits)
-    old = stored_receipts(context.prefix).get(component)
+    old = stored_receipts(context.home).get(component)
     changed = old is None or any(old.get(key) != value for key, value in new.items())
     if ledger and not context.check_mode:
         note_after(context.prefix, component, ledger)
     if changed and not context.check_mode:
         provenance: Provenance = ties or {}
         new = {**new, **provenance}
-        save_receipt(context.prefix, component, new, **_history(component, old, new))
+        save_receipt(context.home, component, new, **_history(component, old, new))
         for release in releases(new) if new.get("kind") == "wheel" else ():
             _note_prefix(context.prefix, release.with_name(PREFIX_NOTE), evidence.get("uid"))
     return {"changed": changed}
@@ -57,13 +57,13 @@ def _note_prefix(prefix: str, note: Path, uid: int | None) -> None:
         as_user(uid, lambda: write_atomically(note, prefix))
 
 
-def save_receipt(prefix: str, component: str, version: Generation, **history: Generation) -> None:
+def save_receipt(home: str, component: str, version: Generation, **history: Generation) -> None:
     reason = why_broken(version["evidence"])
     if reason:
         remedy = "Run again. If it comes back, find what else changes that on the node."
         raise Problem("not_converged", f"{component} is not in place after its role ran", reason, remedy)
-    trusted_folder(prefix, "receipts").mkdir(exist_ok=True)
-    write_atomically(receipt_path(prefix, component), json.dumps({**version, **history}, indent=1, sort_keys=True))
+    trusted_folder(home, "receipts").mkdir(exist_ok=True)
+    write_atomically(receipt_path(home, component), json.dumps({**version, **history}, indent=1, sort_keys=True))
 
 
 def _history(component: str, old: Receipt | None, new: Generation) -> dict[str, Generation]:
@@ -76,9 +76,9 @@ def _history(component: str, old: Receipt | None, new: Generation) -> dict[str, 
     return {key: version for key, version in kept.items() if version}
 
 
-def read_receipts(prefix: str) -> dict[str, ReceiptState]:
+def read_receipts(home: str) -> dict[str, ReceiptState]:
     """Each component's digest and version, with the reason under `broken` if its evidence no longer holds."""
-    return {name: _state(receipt_path(prefix, name), receipt) for name, receipt in all_receipts(prefix).items()}
+    return {name: _state(receipt_path(home, name), receipt) for name, receipt in all_receipts(home).items()}
 
 
 def _state(path: Path, receipt: Receipt | None) -> ReceiptState:

@@ -47,11 +47,19 @@ def built_for(prefix: str, component: str, receipt: Generation) -> BuiltFor | No
     return {"torch": (platform.get("python") or [None, None])[1], "nvshmem_path": platform.get("nvshmem")}
 
 
-def users_python(prefix: str) -> str | None:
+def python_of(home: str) -> str | None:
+    return next(iter(_python_paths(home)), None)
+
+
+def users_python(home: str) -> str | None:
     """The gpufabric_python of the install. Of gpufabric's own environment, the evidence names torch too."""
-    receipt = stored_receipts(prefix).get("python_env")
-    paths = receipt["evidence"].get("paths", []) if receipt else []
+    paths = _python_paths(home)
     return paths[0] if len(paths) == 1 else None
+
+
+def _python_paths(home: str) -> list[str]:
+    receipt = stored_receipts(home).get("python_env")
+    return receipt["evidence"].get("paths", []) if receipt else []
 
 
 def needs(component: str, linked: list[str]) -> list[str]:

@@ -12,18 +12,18 @@ from .records import Receipt
 _Test = Callable[[object], bool]
 
 
-def receipt_path(prefix: str, component: str) -> Path:
-    return Path(prefix, "receipts", f"{component}.json")
+def receipt_path(home: str, component: str) -> Path:
+    return Path(home, "receipts", f"{component}.json")
 
 
-def all_receipts(prefix: str) -> dict[str, Receipt | None]:
+def all_receipts(home: str) -> dict[str, Receipt | None]:
     """None for one that is damaged."""
-    return {path.stem: _checked(read_json(path)) for path in sorted(Path(prefix, "receipts").glob("*.json"))}
+    return {path.stem: _checked(read_json(path)) for path in sorted(Path(home, "receipts").glob("*.json"))}
 
 
-def stored_receipts(prefix: str) -> dict[str, Receipt]:
+def stored_receipts(home: str) -> dict[str, Receipt]:
     """Without the damaged ones."""
-    return {name: receipt for name, receipt in all_receipts(prefix).items() if receipt}
+    return {name: receipt for name, receipt in all_receipts(home).items() if receipt}
 
 
 def _checked(stored: object) -> Receipt | None:

@@ -14,6 +14,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from .._base import compile_once as _compile_once  # noqa: F401  # pylint: disable=unused-import
 from .._base.finding import Finding, FindingRecord
+from .._base.homes import home_of
 from .._base.problem import Problem, explained_os_errors
 from .._base.secrets import scrub, unpack_secrets
 from .._facts.busy import read_busy
@@ -38,6 +39,7 @@ _DEFAULTS: ContextOptions = {
 }
 CONTEXT_OPTIONS: dict[str, dict[str, object]] = {
     "prefix": {"type": "path", "default": _DEFAULTS["prefix"]},
+    "environment": {"type": "str"},
     "allow_busy": {"type": "bool", "default": _DEFAULTS["allow_busy"]},
     "manage_system": {"type": "bool", "default": _DEFAULTS["manage_system"]},
     "index_url": {"type": "str", "default": _DEFAULTS["index_url"]},
@@ -71,6 +73,8 @@ class Context:
         self.check_mode = check_mode
         self.container_name = options.get("container")
         self.prefix = options["prefix"]
+        self.environment = options.get("environment")
+        self.home = home_of(self.prefix, self.environment)
         self.allow_busy = options["allow_busy"]
         self.manage_system = options["manage_system"]
         self.stall_timeout = options["stall_timeout"]

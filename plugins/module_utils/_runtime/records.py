@@ -9,6 +9,7 @@ class ContextOptions(TypedDict, total=False):
     """context.py has the defaults."""
 
     prefix: str
+    environment: str | None
     allow_busy: bool
     manage_system: bool
     index_url: str

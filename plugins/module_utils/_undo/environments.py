@@ -5,9 +5,11 @@ from __future__ import annotations
 import hashlib
 import tarfile
 from pathlib import Path
+from typing import Iterable
 
 from .._base.as_user import as_user
 from .._base.files import read_json, read_text, sha256_of
+from .._base.homes import DEFAULT, home_of
 from .._base.owner import controlling_user
 from .._base.release import MANIFEST
 from .._build.store import local_store
@@ -15,19 +17,34 @@ from .._facts.python_env import network_identity
 from .._python.layout import FOLDER, PREFIX_NOTE, Layout, users_folder
 from .._python.ledger import read_ledger
 from .._python.selection import CHOICES
+from .._receipts.environments import held_elsewhere
 from .._receipts.history import generations, releases
-from .._receipts.released import artifact_of
+from .._receipts.records import Generation
+from .._receipts.released import artifact_of, python_of
 from .._receipts.stored import stored_receipts
 from .outcome import Outcome
 from .prefix import remove_releases
 
 
-def known_sites(prefix: str, target: str | None) -> list[Path]:
-    """The target's site-packages, and those that the node's records name."""
-    receipts = [one for receipt in stored_receipts(prefix).values() for one in generations(receipt)]
-    paths = [path for one in receipts for path in (*releases(one), *map(Path, one["evidence"].get("texts", ())))]
-    sites = {folder.parent for path in paths for folder in path.parents if folder.name == FOLDER}
-    return sorted(sites.union(map(Path, [*read_ledger(prefix), *([target] if target else [])])))
+def known_sites(prefix: str, target: str | None, environment: str | None = None) -> list[Path]:
+    """The target's site-packages, and those that the environment's records name, unless another now has them."""
+    held = stored_receipts(home_of(prefix, environment)).values()
+    sites = _sites_of(one for receipt in held for one in generations(receipt))
+    sites.update(map(Path, [*([] if environment else read_ledger(prefix)), *([target] if target else [])]))
+    return sorted(sites - sites_elsewhere(prefix, environment))
+
+
+def sites_elsewhere(prefix: str, environment: str | None) -> set[Path]:
+    """Those of the node's other named environments."""
+    others = {name: held for name, held in held_elsewhere(prefix, environment).items() if name != DEFAULT}
+    pythons = {python_of(home_of(prefix, name)) for name in others}
+    noted = (Path(site) for site, entry in read_ledger(prefix).items() if entry.get("executable", "") in pythons)
+    return _sites_of(receipt for held in others.values() for receipt in held.values()).union(noted)
+
+
+def _sites_of(versions: Iterable[Generation]) -> set[Path]:
+    paths = [path for one in versions for path in (*releases(one), *map(Path, one["evidence"].get("texts", ())))]
+    return {folder.parent for path in paths for folder in path.parents if folder.name == FOLDER}
 
 
 def noted_prefixes(site: Path) -> list[str]:

@@ -7,11 +7,13 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from .._base import homes
 from .._base.files import try_lock
 from .._base.release import MANIFEST
 from .outcome import SCRATCH, Outcome
 
 _ARTIFACT = re.compile(r"[a-z][a-z0-9_]*-[0-9a-f]{20}")  # also a bundle's item
+_NOTES = ("deferred.json", "proofs.json", "loaded.json", "applied.json")  # each environment has its own
 
 
 def releases_in(home: Path) -> list[Path]:
@@ -52,13 +54,22 @@ def is_building(folder: Path) -> bool:
         os.close(handle)
 
 
+def sweep_home(outcome: Outcome, home: Path) -> None:
+    """Of a named environment that has no component left."""
+    outcome.discard(*(home / name for name in (*_NOTES, *SCRATCH)))
+    outcome.discard(*(link for name in ("current", "previous") for link in home.glob(f"*/{name}") if link.is_symlink()))
+    outcome.tidy(*home.glob("*"), home, home.parent)
+
+
 def sweep(outcome: Outcome, build_dir: str) -> None:
     """What belongs to no one component, once they are all gone."""
     prefix = Path(outcome.context.prefix)
     outcome.discard(*(path for folder in (".", "uv", "artifacts") for path in prefix.glob(f"{folder}/.scratch-*+*")))
     remove_releases(outcome, prefix / "uv")
     bundled = [path for path in prefix.glob("bundle/*") if _ARTIFACT.match(path.name) or path.name in SCRATCH]
-    notes = ("deferred.json", "proofs.json", "hardware.json", "loaded.json", "logbook.json", "applied.json")
+    notes = (*_NOTES, "hardware.json", "logbook.json")
+    for home in prefix.glob(f"{homes.FOLDER}/*"):
+        sweep_home(outcome, home)
     outcome.discard(*bundled, *(prefix / name for name in (*notes, "artifacts/.lock", *SCRATCH)))
     folders = [prefix / name for name in ("artifacts", "logs", "bundle", "bin", "libexec", "receipts")]
     outcome.tidy(*folders, *([Path(build_dir)] if Path(build_dir) == prefix / "build" else []))

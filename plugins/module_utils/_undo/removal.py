@@ -4,26 +4,40 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Iterable
+from typing import Collection, Iterable, Mapping
 
 from .._base.files import why_untrusted
 from .._os_packages.added import added_packages
 from .._python.layout import FOLDER
 from .._python.ledger import read_ledger
+from .._receipts.environments import held_elsewhere
 from .._receipts.evidence import why_broken
-from .._receipts.history import releases
-from .._receipts.records import Receipt
+from .._receipts.history import generations, releases
+from .._receipts.records import Generation, Receipt
 from .._receipts.stored import stored_receipts
+from .environments import sites_elsewhere
 from .os_packages import remove_packages
 from .outcome import Outcome
 
 
 class Removal:
     def __init__(
-        self, outcome: Outcome, sites: list[Path], leave: Iterable[str], node_name: str, keep_packages: bool
+        self,
+        outcome: Outcome,
+        sites: list[Path],
+        leave: Iterable[str],
+        node_name: str,
+        keep_packages: bool,
+        going: Mapping[str, Collection[str]] | None = None,
     ) -> None:
-        self.outcome, self.prefix = outcome, outcome.context.prefix
-        self.receipts = stored_receipts(self.prefix)  # of the components that have not gone yet
+        """going has the components of the node's other environments that a preview takes for gone."""
+        self.outcome, self.prefix, self.home = outcome, outcome.context.prefix, outcome.context.home
+        self.sites_elsewhere = sites_elsewhere(self.prefix, outcome.context.environment)
+        self.environments = {  # the receipts of the others, by name
+            environment: {name: one for name, one in held.items() if name not in (going or {}).get(environment, ())}
+            for environment, held in held_elsewhere(self.prefix, outcome.context.environment).items()
+        }
+        self.receipts = stored_receipts(self.home)  # of the components that have not gone yet
         self.sites = sites  # the site-packages of every environment that gpufabric knows here
         self.sites_to_leave = [Path(site) for site in leave]  # other nodes still use them
         self._others: dict[str, dict[str, Receipt]] = {}  # the receipts of the node's other installs, by prefix
@@ -36,6 +50,10 @@ class Removal:
             plain = os.path.isabs(prefix) and os.path.isdir(prefix) and not why_untrusted(f"{prefix}/receipts")
             if plain and os.path.realpath(prefix) != os.path.realpath(self.prefix):
                 self._others[prefix] = stored_receipts(prefix)
+
+    def elsewhere(self, component: str) -> list[Generation]:
+        """Its versions that the node's other environments have, or could go back to."""
+        return [one for held in self.environments.values() if component in held for one in generations(held[component])]
 
     def other_user(self, component: str, site: Path | None = None) -> str | None:
         """Another prefix under which the component is in place; with site, in that environment."""
@@ -60,7 +78,11 @@ class Removal:
             self.outcome.kept.update({f"the package {name}": "the settings keep it" for name in names})
             return
         others = [receipt for name, receipt in self.receipts.items() if name != component]
-        others += (receipt for receipts in self._others.values() for receipt in receipts.values())
+        others += (
+            receipt
+            for receipts in (*self._others.values(), *self.environments.values())
+            for receipt in receipts.values()
+        )
         in_use = [name for receipt in others for name in receipt["evidence"].get("packages", ())]
         for name in remove_packages(self.outcome, packages, in_use):
             self.outcome.kept.pop(f"the package {name}", None)

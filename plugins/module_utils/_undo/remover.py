@@ -62,12 +62,16 @@ class Remover:
         evidence["texts"], evidence["links"] = {}, {}  # these point at the version in use
         return why_broken(evidence)
 
+    def links(self, context: Context) -> Path | None:
+        """The folder of `current` and `previous`, if that is not the versions' own."""
+        return None
+
     def activate(self, context: Context, version: Generation) -> None:
         """Put a version that the node has kept into use."""
         evidence = version["evidence"]
 
         def point_at_it() -> None:
-            switch(history.releases(version)[0])
+            switch(history.releases(version)[0], self.links(context))
             for path, text in evidence.get("texts", {}).items():
                 select_for_this_node(Path(path), text)
 
@@ -86,10 +90,19 @@ class WheelRemover(Remover):
 
 
 class PrefixRemover(Remover):
-    """Versioned folders in PREFIX/NAME."""
+    """Versioned folders in PREFIX/NAME, which the environments share. Each has links of its own."""
+
+    def links(self, context: Context) -> Path:
+        return Path(context.home, self.name)
 
     def remove(self, removal: Removal) -> None:
-        remove_releases(removal.outcome, Path(removal.prefix, self.name))
+        outcome, links = removal.outcome, self.links(removal.outcome.context)
+        others = removal.elsewhere(self.name)
+        if others or removal.home != removal.prefix:
+            outcome.discard(*(link for link in (links / "current", links / "previous") if link.is_symlink()))
+            outcome.tidy(links)
+        if not others:
+            remove_releases(outcome, Path(removal.prefix, self.name))
 
 
 BY_KIND: dict[Kind, type[Remover]] = {

@@ -28,6 +28,10 @@ options:
   programs:
     description: The folder that C(gpufabric-run) puts first in E(PATH).
     type: str
+  several:
+    description: Whether the node has named environments, of which C(gpufabric-run) must choose one.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -51,6 +55,7 @@ def main() -> None:
         "paths": {"type": "dict", "default": {}},
         "compat": {"type": "dict"},
         "programs": {"type": "str"},
+        "several": {"type": "bool", "default": False},
     }
     run_module(options, ensure_job_env)
 

@@ -29,6 +29,9 @@ options:
   nccl:
     description: The C(project) and C(version) of an NCCL wheel to install over the one that torch pins.
     type: dict
+  move:
+    description: The folder C(source) of receipts that the environment takes over, and their C(components).
+    type: dict
   registration:
     description: Files, with their text, that record this node as a user of a shared environment.
     type: dict
@@ -58,6 +61,7 @@ def main() -> None:
         "uv": {"type": "dict", "required": True},
         "torch": {"type": "dict"},
         "nccl": {"type": "dict"},
+        "move": {"type": "dict"},
         "registration": {"type": "dict", "default": {}},
         **SHARING_OPTIONS,
     }

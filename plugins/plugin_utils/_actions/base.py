@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ansible import constants
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._base.finding import Failure, Finding, garbled
+from ...module_utils._base.homes import DEFAULT
 from ...module_utils._base.problem import Problem
 from ...module_utils._base.secrets import mask, pack_secrets
 from ...module_utils._facts.records import Busy
@@ -29,6 +30,7 @@ from .._model.run import Run
 from .._model.validation import Malformed
 from .._operations.reboots import due_for_reboot
 from .._planning.arrival import observe_request, read_observation, read_probes, set_shared_parts_aside
+from .._planning.environments import inspections_of
 from .._planning.planner import plan_fleet
 from .._report.build import build_report, timestamp
 from .._report.files import report_folder, save_report
@@ -39,13 +41,14 @@ from .._store.resolver import Resolver
 from .._store.state import FleetState, HostState, run_folder
 from .answers import read_answer
 from .collector import collector_paused
+from .steps import state_key
 
 
 class Action(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
-        self.state = HostState(self.variables["inventory_hostname"])
+        self.state = HostState(state_key(self.variables))
         try:
             return {"changed": False, **self.act()}
         finally:
@@ -84,28 +87,50 @@ class Action(ActionBase):
         names = [self._connection.get_option("host")] if self._connection.has_option("host") else []
         return [str(name) for name in (*names, self.variables["inventory_hostname"])]
 
-    def inspect(self, settings: Settings, builder: Builder | None) -> Inspection | Failure:
-        """Run the module observe."""
-        request = observe_request(Inquiry(settings, self.host_names(), self.documents), bool(self._task.check_mode))
+    def inspect(
+        self, settings: Settings, builder: Builder | None, environments: Mapping[str, Settings]
+    ) -> Mapping[str, Inspection | Failure]:
+        """Run the module observe. The node itself is under `default`."""
+        inquiry = Inquiry(settings, self.host_names(), self.documents)
+        request = observe_request(inquiry, bool(self._task.check_mode), environments)
         reply = self.ask("observe", request)
         if "finding" in reply:
-            return {"finding": reply["finding"]}
+            return {DEFAULT: {"finding": reply["finding"]}}
         try:
             observation = read_observation(reply["answer"], request)
         except Malformed as fault:
-            return {"finding": garbled(fault).record()}
+            return {DEFAULT: {"finding": garbled(fault).record()}}
         set_shared_parts_aside(observation, self.documents)
         if settings["gpufabric_accept_hardware"]:
             observation["hardware"] = {"known": None, "damaged": False}
-        return {"settings": settings, "observation": observation, "builder": builder}
+        return inspections_of({"settings": settings, "observation": observation, "builder": builder}, environments)
 
-    def probe(self, request: Mapping[str, object]) -> Probes | Failure:
+    def look_again(self, before: Mapping[str, Inspection | Failure] | None = None) -> None:
+        """With the settings of the last look, or of an earlier one."""
+        before = before or self.state.inspections()
+        if "finding" not in (node := before[DEFAULT]):
+            named = {name: one for name, one in before.items() if name != DEFAULT}
+            settings = {name: one["settings"] for name, one in named.items() if "finding" not in one}
+            refused = {name: one for name, one in named.items() if "finding" in one}
+            self.state.keep({**self.inspect(node["settings"], node["builder"], settings), **refused})
+
+    def probe(self, request: Mapping[str, object], named: Collection[str] = ()) -> Probes | Failure:
         """Run the module verify."""
         reply = self.ask("verify", request)
         try:
-            return {"finding": reply["finding"]} if "finding" in reply else read_probes(reply["answer"])
+            return {"finding": reply["finding"]} if "finding" in reply else read_probes(reply["answer"], named)
         except Malformed as fault:
             return {"finding": garbled(fault).record()}
+
+    def probe_all(self, requests: Mapping[str, Mapping[str, object]]) -> dict[str, Probes | Failure]:
+        """The node and its environments in one module. They all go by the node's probe of its GPUs."""
+        named = {name: request for name, request in requests.items() if name != DEFAULT}
+        whole = self.probe({**requests[DEFAULT], **({"environments": named} if named else {})}, named)
+        if "finding" in whole:
+            return dict.fromkeys(requests, whole)
+        answers = whole.pop("environments", {})
+        peers = {"peers": whole["peers"]} if "peers" in whole else {}
+        return {DEFAULT: whole, **{name: cast(Probes, {**answers[name], **peers}) for name in named}}
 
     def busy(self) -> Busy:
         """Ask the node now. One that does not answer may be busy."""
@@ -168,9 +193,14 @@ class FleetAction(Action):
         names = self.variables["ansible_play_hosts_all"]
         return {name: HostState(name) for name in names if batch is None or name in batch}
 
+    @property
+    def states(self) -> dict[str, HostState]:
+        """Of the hosts and of their named environments."""
+        return {one.key: one for host in self.hosts.values() for one in host.with_environments().values()}
+
     def plan(self, resolver: Resolver, applying: bool, as_idle: Collection[str] = ()) -> dict[str, NodePlan]:
         """A run's later plans reuse the answers about files and tags that the first one got."""
-        inspections = {name: state.inspection for name, state in self.hosts.items()}
+        inspections = {name: state.inspection for name, state in self.states.items()}
         for inspection in (inspections[name] for name in as_idle):
             if "finding" not in inspection:
                 inspection["settings"]["gpufabric_allow_busy"] = True
@@ -185,11 +215,11 @@ class FleetAction(Action):
         if self.this_run.only:
             return None
         everyone = self.targets(ignore_limits=True)
-        read = [plan.node for plan in plans.values() if plan.node]
+        read = [plan.node for plan in plans.values() if plan.node and not plan.node.host]
         known = max(one.known_nodes([node.targets[one.scope] for node in read]) for one in COMPONENTS.values())
         nodes = len(plans.keys() & set(everyone))
         scope = fleet_scope(nodes, len(everyone), known, self.scope_settings(), "awx_job_id" in self.variables)
-        if not scope["whole"] and len(plans) < len(self.variables["ansible_play_hosts_all"]):
+        if not scope["whole"] and len(self.hosts) < len(self.variables["ansible_play_hosts_all"]):
             scope["reason"] = "it is one batch of a play"
         return scope
 
@@ -201,9 +231,10 @@ class FleetAction(Action):
 
     def report(self, plans: dict[str, NodePlan], mode: str) -> tuple[Report, str | None]:
         """The report, and the path that it was written to."""
-        report = build_report(plans, {name: state.history() for name, state in self.hosts.items()}, mode, timestamp())
+        states = self.states
+        report = build_report(plans, {name: state.history() for name, state in states.items()}, mode, timestamp())
         report["fabric"], report["scope"] = FleetState().fabric, self.scope(plans)
-        report["proofs"] = all_proofs(report, [FleetState(), *self.hosts.values()])
+        report["proofs"] = all_proofs(report, [FleetState(), *states.values()])
         given, folder = self.given(), self.report_folder()
         # A role in the user's own playbook leaves no files unasked.
         if self.this_run.only and "gpufabric_report_dir" not in given:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from ...module_utils._base.finding import Finding
+from ...module_utils._base.homes import DEFAULT
 from .._components.registry import COMPONENTS
 from .._config.settings import Settings
 from .._model.history import History, Inspection
@@ -30,16 +31,21 @@ class GateAction(ProvingAction):
         inspection = self.state.inspection
         return None if "finding" in inspection else inspection
 
-    def look_again(self, before: Inspection) -> None:
-        self.state.inspection = self.inspect(before["settings"], before["builder"])
-
     def health(self) -> list[Finding]:
         """The node's findings in a report of it alone, from the last look and a new probe."""
-        plan = plan_fleet({"node": self.state.inspection}, applying=False, resolver=self.resolver())["node"]
-        request, history = self.state.instructions["probes"], History(tested=self.state.tested)
-        if plan.node and request and (inspection := self.last_inspection()):
-            # The other nodes may be down for their own turn.
-            alone = {name: asked for name, asked in request["components"].items() if not COMPONENTS[name].fleet_wide}
-            history.probes = self.probe({**request, "components": alone, "imports": self.imports(inspection)})
-        report = build_report({"node": plan}, {"node": history}, "verify", timestamp())
-        return [Finding(**record) for record in report["hosts"]["node"]["findings"]]
+        states, requests = self.state.with_environments(), {}
+        inspections = {state.key: state.inspection for state in states.values()}
+        plans = plan_fleet(inspections, applying=False, resolver=self.resolver())
+        histories = {
+            state.key: History(tested=state.tested, environment=state.environment) for state in states.values()
+        }
+        for name, state in states.items():
+            instructions, inspection = state.instructions, inspections[state.key]
+            if plans[state.key].node and (request := instructions["probes"]) and "finding" not in inspection:
+                # The other nodes may be down for their own turn.
+                alone = {one: asked for one, asked in request["components"].items() if not COMPONENTS[one].fleet_wide}
+                requests[name] = {**request, "components": alone, "imports": self.imports(instructions, inspection)}
+        for name, answer in self.probe_all(requests).items() if DEFAULT in requests else ():
+            histories[states[name].key].probes = answer
+        report = build_report(plans, histories, "verify", timestamp())
+        return [Finding(**record) for record in report["hosts"][self.state.key]["findings"]]

@@ -2,34 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...module_utils._base.secrets import pack_secrets
 from .._components.registry import COMPONENTS
 from .._config.settings import Settings, secrets_in
-from .._model.instructions import ContextSettings
+from .._model.history import key_of_environment
+from .._model.instructions import ContextSettings, StepInstruction
 from .._model.node import Scope
 from .._store.state import HostState, busy_users
 
 
-def current_step(host: str, component: str, given: Callable[[], Settings]) -> dict[str, object]:
-    state = HostState(host)
+def state_key(variables: Mapping[str, Any]) -> str:
+    """Of the node, or of the environment that the task is for."""
+    return key_of_environment(variables["inventory_hostname"], variables.get("_gpufabric_environment"))
+
+
+def involved(host: str, component: str) -> list[str]:
+    """The environments that have work for the component. The node itself is `default`."""
+    return [name for name, state in HostState(host).with_environments().items() if any(_work(state, component))]
+
+
+def _work(state: HostState, component: str) -> tuple[StepInstruction | None, bool]:
+    """The step if it can run, and whether there are artifacts to supply."""
     instructions, failures = state.instructions, state.failures
+    if state.environment:
+        failures = {**state.host.failures, **failures}
     step = instructions["steps"].get(component)
     # A builder whose own set-up failed would only spoil the build for the others.
     supplies = component in instructions["supplies"] and not failures
-    if step is None or not failures.keys().isdisjoint([component, *step["needs"]]):
-        return {"pending": False, "supplies": supplies, "involved": supplies, "prepares": False, "bundled": False}
+    return step if step and failures.keys().isdisjoint([component, *step["needs"]]) else None, supplies
+
+
+def current_step(key: str, component: str, given: Callable[[], Settings]) -> dict[str, object]:
+    state = HostState(key)
+    step, supplies = _work(state, component)
+    if step is None:
+        return {"pending": False, "supplies": supplies, "prepares": False, "bundled": False}
     return {
         **step["arguments"],
         **{name: value for name, value in step.items() if name not in ("arguments", "artifact_task", "deliveries")},
         "pending": True,
         "supplies": supplies,
-        "involved": True,
         "bundled": bool(step["deliveries"]),
         "busy_elsewhere": [f"{name} shares the environment and is busy" for name in busy_users(step["shared"])],
-        "context": module_context(instructions, COMPONENTS[component].scope, given),
+        "context": module_context(state.instructions, COMPONENTS[component].scope, given),
     }
 
 

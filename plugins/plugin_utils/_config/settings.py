@@ -22,6 +22,8 @@ Settings = dict[str, Any]
 
 ROLES = Path(__file__).parents[3] / "roles"
 WAIVER = "gpufabric_waive_"
+ENVIRONMENTS = "gpufabric_environments"
+ENVIRONMENT = "gpufabric_environment"  # not for users: the name of the one that these settings are for
 # These end up in files and logs as they are, so a token in them can be neither used nor hidden.
 _KEPT_ON_NODES = ("_build_env", "_cmake_args", "_edits", "_options", "_variables")
 _SCALAR_VALUES = ("_build_env", "_options", "_variables")
@@ -127,7 +129,9 @@ def plain_version(setting: str, value: str | None) -> str | None:
 
 
 def context_options(settings: Settings) -> ContextOptions:
-    return cast(ContextOptions, {name: settings[f"gpufabric_{name}"] for name in CONTEXT_OPTIONS if name != "secrets"})
+    return cast(
+        ContextOptions, {name: settings[key] for name in CONTEXT_OPTIONS if (key := f"gpufabric_{name}") in settings}
+    )
 
 
 def words(value: Any) -> list[str]:

@@ -11,6 +11,8 @@ from ...module_utils._checks.entry import Entry
 from ...module_utils._operations.catalogue import CATALOGUE
 from ...module_utils._operations.diagnose import run_checks
 from .._config.expressions import expectations, why_untrue
+from .._config.settings import ENVIRONMENT
+from .._model.history import host_of
 from .._model.report import Drift
 from . import drift, imex, network
 from .member import Member
@@ -36,23 +38,29 @@ FLEET_CHECKS: dict[str, FleetCheck] = {
     "firewall_blocks_jobs": network.firewall_blocks_jobs,
     "socket_interface_local": network.socket_interface_local,
 }
+_OF_SOFTWARE = ("drift_software", "mixed_versions")  # these compare named environments too
 
 
 def diagnose(members: Sequence[Member]) -> dict[str, list[Finding]]:
     found = {member.name: run_checks(member.subject, member.criteria["components"]) for member in members}
-    for member in members:
+    nodes = [member for member in members if member.of_node is None]
+    for member in nodes:
         found[member.name] += _run(CATALOGUE["expectation_failed"], _unmet_expectations, [member]).values()
     for check_id, look in FLEET_CHECKS.items():
-        for name, finding in _run(CATALOGUE[check_id], look, members).items():
+        for name, finding in _run(CATALOGUE[check_id], look, members if check_id in _OF_SOFTWARE else nodes).items():
             found[name].append(finding)
     return found
 
 
 def differences(members: Sequence[Member]) -> list[Drift]:
+    hosts = {one.name: host_of(one.name, one.settings.get(ENVIRONMENT)) for one in members}
     try:
-        return list(drift.compare_like_nodes(members))
+        found = list(drift.compare_like_nodes(members))
     except Exception:  # the drift checks make the same call, and report its crash on every node
         return []
+    for value in (value for difference in found for value in difference["values"]):
+        value["hosts"] = [hosts[name] for name in value["hosts"]]
+    return found
 
 
 def _run(entry: Entry, look: FleetCheck, members: Sequence[Member]) -> dict[str, Finding]:

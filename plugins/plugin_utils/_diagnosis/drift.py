@@ -70,6 +70,6 @@ def mixed_versions(members: Sequence[Member]) -> Iterator[tuple[str, str]]:
             ", ".join(str(value["value"]) for value in difference["values"][:5]),
         )
         for name in (name for value in difference["values"] for name in value["hosts"]):
-            entry = by_name[name].components.get(component)
+            entry = by_name[name].components.get(component.rpartition("/")[2])
             if entry and entry["version"] not in (None, entry["installed"]):
                 yield name, f"{component} is {entry['installed']} and should be {entry['version']}; in use: {versions}"

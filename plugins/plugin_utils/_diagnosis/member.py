@@ -11,9 +11,9 @@ from ...module_utils._facts.records import Facts
 from ...module_utils._observation.records import Observation, Probes
 from ...module_utils._operations.diagnose import NodeCriteria
 from .._components.criteria import node_criteria
-from .._config.settings import Settings
+from .._config.settings import ENVIRONMENT, Settings
 from .._model.report import ComponentEntry
-from .profile import profile
+from .profile import environment_profile, profile
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Member:
     probes: Probes | None
     components: Mapping[str, ComponentEntry]
     now: float  # seconds since the epoch
+    of_node: Mapping[str, ComponentEntry] | None = None  # for a named environment: its node's components
 
     @property
     def facts(self) -> Facts:
@@ -31,10 +32,14 @@ class Member:
 
     @cached_property
     def criteria(self) -> NodeCriteria:
-        return node_criteria(self.settings, {name: entry["state"] for name, entry in self.components.items()})
+        return node_criteria(
+            self.settings, {name: entry["state"] for name, entry in {**(self.of_node or {}), **self.components}.items()}
+        )
 
     @cached_property
     def profile(self) -> dict[str, str]:
+        if self.of_node is not None:
+            return environment_profile(self.facts, self.components, self.settings[ENVIRONMENT])
         return profile(self.facts, self.components)
 
     @cached_property

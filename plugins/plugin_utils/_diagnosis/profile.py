@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from ...module_utils._facts.records import Facts, Port
-from .._model.report import ComponentEntry
+from .._model.report import ComponentEntry, key_of_part
 
 GPU_COUNT, RAILS, RAIL_NAMES = "GPU count", "rails", "rail names"
 HARDWARE = (GPU_COUNT, RAILS)
@@ -27,6 +27,11 @@ def profile(facts: Facts, components: Mapping[str, ComponentEntry]) -> dict[str,
         **{name: entry["installed"] for name, entry in components.items() if entry.get("installed")},
     }
     return {name: "none" if value in (None, "") else str(value)[:200] for name, value in values.items()}
+
+
+def environment_profile(facts: Facts, components: Mapping[str, ComponentEntry], name: str) -> dict[str, str]:
+    whole = profile(facts, components)
+    return {key_of_part(name, key): whole[key] for key in ("torch", *components) if key in whole}
 
 
 def amount(facts: Facts, name: str) -> float:

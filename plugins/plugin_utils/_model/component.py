@@ -54,6 +54,7 @@ class Component:
     changes_system = False
     compiles = False
     fleet_wide = False  # one thing for all nodes, which no batch or slice can have alone
+    per_environment = False  # of the host, with a part of its own in each named environment
     joins_environment = False  # registers the node as a user of a shared environment, until it is uninstalled
     switches_alone = False  # in a shared environment, each node can have a release of its own
     remembered: tuple[str, ...] = ()  # settings whose values the node keeps; none may name a thing on the controller

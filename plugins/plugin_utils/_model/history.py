@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict, final
 
 from ...module_utils._base.finding import Failure, FindingRecord
+from ...module_utils._base.homes import DEFAULT
 from ...module_utils._observation.records import Observation, Probes
 from .._config.settings import Settings
 from .forecast import Forecast
@@ -37,3 +38,13 @@ class History:
     tested: Tested | None = None
     fail_on: Sequence[str] = ()
     forecast: Forecast | None = None  # in a dry run
+    environment: str | None = None  # its name, if this is not the node itself
+
+
+def key_of_environment(host: str, environment: str | None) -> str:
+    """Under which it is planned, and its records are kept."""
+    return host if environment in (None, DEFAULT) else f"{host}/{environment}"
+
+
+def host_of(key: str, environment: str | None) -> str:
+    return key.rpartition("/")[0] if environment else key

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, TypeVar, cast
 
+from ...module_utils._base.homes import home_of
 from ...module_utils._facts.records import Facts, OperatingSystem, Python, Toolkit
 from ...module_utils._observation.records import Observation, ReceiptState
 from ...module_utils._python.layout import node_name
 from .._config.pins import common_pins
-from .._config.settings import Settings, defaults_of, words
+from .._config.settings import ENVIRONMENT, Settings, defaults_of, words
 from .refusals import NotUsable
 from .resolver import Resolver
 from .step import Step
@@ -52,6 +53,12 @@ class Node:
     named: set[str] = field(default_factory=set)  # asked for by name, directly or as a need
     held_to_receipts: set[str] = field(default_factory=set)  # components whose settings this run was not given
     fleet_holds: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by component: nodes for each digest
+    host: Node | None = field(default=None, repr=False)  # a named environment is planned like a node, beside this one
+    environments: list[Node] = field(default_factory=list, repr=False)
+
+    @property
+    def machine(self) -> Node:
+        return self.host or self
 
     @property
     def environment(self) -> Target:
@@ -106,6 +113,14 @@ class Target:
     @property
     def prefix(self) -> str:
         return self.settings["gpufabric_prefix"]
+
+    @property
+    def environment_name(self) -> str | None:
+        return self.settings.get(ENVIRONMENT)
+
+    @property
+    def home(self) -> str:
+        return home_of(self.prefix, self.environment_name)
 
     @property
     def python(self) -> Python | None:

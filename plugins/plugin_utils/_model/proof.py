@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, TypedDict
 
 from ...module_utils._base.finding import FindingRecord
-from .report import Proven
+from .report import Proven, key_of_part
 
 RDMA = "rdma"  # the fabric test, which has no ranks
 # Where the program has run against the real library. Elsewhere its failure may be its own, so it only warns.
@@ -46,7 +46,8 @@ class KeptProof(Verdict):
 
 def key_of(verdict: Proven) -> str:
     """A node that passes alone is not thereby cleared of a failure among others."""
-    return f"{label_of(verdict['test'], verdict['variant'])} {'across nodes' if verdict['across_nodes'] else 'alone'}"
+    label = key_of_part(verdict.get("environment"), label_of(verdict["test"], verdict["variant"]))
+    return f"{label} {'across nodes' if verdict['across_nodes'] else 'alone'}"
 
 
 class NodeResult(TypedDict):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
+from ...module_utils._base import homes
 from ...module_utils._base.finding import FindingRecord, HostStatus
 from ...module_utils._checks.settle import HiddenFinding, WaivedFinding
 from ...module_utils._facts.records import Facts
@@ -15,7 +16,7 @@ from ...module_utils._probes.records import PeerProbe
 from .forecast import HostPlan
 
 SCHEMA: Literal[1] = 1
-DEFAULT_ENVIRONMENT = "default"  # the name of a node's one Python environment
+DEFAULT_ENVIRONMENT = homes.DEFAULT  # the name of a node's one Python environment
 ComponentState = Literal["current", "applied", "pending", "deferred", "left_out", "refused", "failed"]
 Memory = Literal["gpu", "host"]
 End = Literal["client", "server"]
@@ -65,7 +66,11 @@ class Proof(_Outcome, _ProofExtras):
     error: str | None
 
 
-class Proven(_Outcome):
+class _InEnvironment(TypedDict, total=False):
+    environment: str  # if it has a name
+
+
+class Proven(_Outcome, _InEnvironment):
     """A node's latest result in a test, from this run or an earlier one."""
 
     variant: str | None
@@ -83,7 +88,21 @@ class LoadedEntry(TypedDict):
     libraries: list[str]
 
 
+class _Imported(TypedDict, total=False):
+    loaded: LoadedEntry
+
+
+class EnvironmentEntry(_Imported):
+    """Its components, findings and proofs are among the node's, with its name."""
+
+    status: HostStatus
+    python: str | None
+    python_version: str | None
+    torch: str | None
+
+
 class _HostExtras(TypedDict, total=False):
+    environments: dict[str, EnvironmentEntry]
     time: str  # this and the next are in fleet.json, and tell of the last run that had the node
     mode: str
     loaded: LoadedEntry
@@ -173,6 +192,11 @@ class Transfer(PlannedTransfer, _Advisory):
     error: str | None
     floor_gbps: float | None
     ok: bool
+
+
+def key_of_part(environment: str | None, name: str) -> str:
+    """How a report names a component or a test of a named environment."""
+    return f"{environment}/{name}" if environment else name
 
 
 def port_at(transfer: PlannedTransfer, end: End) -> str:

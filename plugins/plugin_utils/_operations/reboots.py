@@ -25,6 +25,7 @@ def due_for_reboot(plans: Mapping[str, NodePlan], asked: bool) -> list[str]:
         name
         for name, plan in plans.items()
         if plan.node
+        and not plan.node.host
         and not plan.node.settings["gpufabric_sliced"]  # every slice would take its own batch down at once
         and (asked or plan.node.settings["gpufabric_allow_reboot"])
         and any(finding.id == "reboot_required" for finding in plan.findings)

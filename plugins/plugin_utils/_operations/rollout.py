@@ -12,14 +12,15 @@ from .._model.plan import NodePlan
 
 def staged_nodes(plans: Mapping[str, NodePlan]) -> dict[str, bool]:
     """The nodes that have work, with whether it disturbs jobs. The best canaries come first: idle, with most to do."""
-    staged = {}
-    for name, plan in plans.items():
+    staged: dict[str, tuple[bool, bool, int]] = {}
+    for plan in plans.values():
         node = plan.node
         if node and node.builder != "only" and not has_error(plan.findings):
             waiting = plan.with_state("deferred") if node.settings["gpufabric_drain_command"] else []
             if work := [one for one in (*plan.runnable, *waiting) if not COMPONENTS[one].fleet_wide]:
                 disturbs = not all(node.steps[component].safe_while_busy for component in work)
-                staged[name] = (not disturbs, node.busy, -len(work))
+                harmless, _busy, size = staged.get(node.machine.name, (True, False, 0))
+                staged[node.machine.name] = (harmless and not disturbs, node.busy, size - len(work))
     return {name: not staged[name][0] for name in sorted(staged, key=staged.__getitem__)}
 
 

@@ -8,19 +8,22 @@ from dataclasses import dataclass, field
 from typing import Literal, TypedDict, TypeVar, cast
 
 from ...module_utils._base.finding import LONGEST_TEXT, Failure, Finding, garbled, has_error
+from ...module_utils._base.homes import DEFAULT
 from ...module_utils._observation.records import ReceiptState
 from ...module_utils._operations.undo.records import PlaceAnswer, Traits, UndoAnswer, UndoRequest
 from ...module_utils._runtime.context import deferral
 from ...module_utils._runtime.records import Diff
 from .._components.registry import COMPONENTS
-from .._config.settings import SettingError, is_blank, words
+from .._config.settings import ENVIRONMENT, SettingError, is_blank, words
 from .._model.component import Component
 from .._model.history import Inspection
-from .._model.node import Scope
+from .._model.node import Node, Scope
 from .._model.plan import NodePlan
 from .._model.report import ComponentEntry
 from .._model.validation import Malformed, validated
+from .._planning.environment_settings import ONLY
 from .._planning.instructions import local_request
+from .._planning.selection import is_own
 from .._planning.shared_env import MOST_OBSTACLES
 from .._planning.targets import node_of, seen_by_jobs
 from .._store.resolver import Resolver
@@ -76,10 +79,10 @@ def no_turn() -> Turn:
     return {"number": None, "obstacles": [], "leave": {}}
 
 
-def refuse_blank_list(components: object) -> None:
+def refuse_blank_list(names: object, setting: str = "gpufabric_components") -> None:
     """Elsewhere it counts as unset. Here that would remove everything, for a script that has listed nothing."""
-    if components and is_blank(components):
-        raise SettingError("gpufabric_components is blank; name what to uninstall, or leave it out to remove all")
+    if names and is_blank(names):
+        raise SettingError(f"{setting} is blank; name what to uninstall, or leave it out to remove all")
 
 
 def undo_request(operation: Literal["rollback", "uninstall"], name: str, inspection: Inspection) -> UndoRequest:
@@ -88,11 +91,17 @@ def undo_request(operation: Literal["rollback", "uninstall"], name: str, inspect
     torch = python["torch"]["version"] if python and python["torch"] else None
     asked, skipped = set(words(settings["gpufabric_components"])), set(words(settings["gpufabric_skip"]))
     everything = operation == "uninstall" and "auto" in asked
+    named = [name for name in COMPONENTS if (everything or name in asked) and name not in skipped]
+    own = _own_components(node, everything)
+    if source := node.environment.observation.get("moves_from"):  # its receipts have yet to move
+        settings = {**settings, ENVIRONMENT: None if source == DEFAULT else source}
     return {
         **local_request(settings),
         "operation": operation,
-        "components": [name for name in COMPONENTS if (everything or name in asked) and name not in skipped],
-        "everything": everything,
+        "components": [name for name in named if name in own],
+        "nothing_named": not named,
+        "everything": everything and (len(own) == len(COMPONENTS) or bool(settings.get(ENVIRONMENT))),
+        "going": {},
         "stay": [],
         "traits": {name: _traits(component) for name, component in COMPONENTS.items()},
         "python": {"site_packages": python["site_packages"], "torch": torch} if python else None,
@@ -103,15 +112,26 @@ def undo_request(operation: Literal["rollback", "uninstall"], name: str, inspect
     }
 
 
+def _own_components(node: Node, everything: bool) -> list[str]:
+    """Of the node or its environment, those that this run may take back."""
+    python_level = [name for name, one in COMPONENTS.items() if one.scope is Scope.ENVIRONMENT]
+    if node.environment.environment_name:
+        moving = node.environment.observation.get("moves_from") == DEFAULT
+        return python_level if moving else [name for name in COMPONENTS if is_own(node, name)]
+    if only := words(node.settings[ONLY]):
+        return python_level if DEFAULT in only else []
+    return [name for name in COMPONENTS if everything or is_own(node, name)]
+
+
 def never_upgraded(inspections: Mapping[str, Inspection | Failure]) -> dict[str, list[str]]:
     """For each node, the components that an upgrade did not reach there. A rollback would take them back too far."""
-    held: dict[str, dict[str, ReceiptState]] = defaultdict(dict)
+    held: dict[tuple[str | None, str], dict[str, ReceiptState]] = defaultdict(dict)
     for node, inspection in inspections.items():
         if "finding" not in inspection:
             for name, receipt in seen_by_jobs(inspection)["receipts"].items():
-                held[name][node] = receipt
+                held[inspection["settings"].get(ENVIRONMENT), name][node] = receipt
     staying = defaultdict(list)
-    for name, receipts in held.items():
+    for (_environment, name), receipts in held.items():
         goals = {goal for receipt in receipts.values() for goal in _goals(receipt)}
         moving = {node for node, receipt in receipts.items() if "previous" in receipt}
         there = {
@@ -163,7 +183,7 @@ def result_of(progress: Progress) -> Result:
         _add_place(result, place)
     if answer["busy"] and answer["busy"]["state"] is not False and not request["context"]["allow_busy"]:
         result.busy = answer["busy"]["reasons"] or ["it may be busy"]
-    if request["operation"] == "rollback" and not request["components"]:
+    if request["operation"] == "rollback" and request.get("nothing_named", not request["components"]):
         offered = "\n".join(line for place in answer["places"] for line in place["candidates"])[:LONGEST_TEXT]
         summary, remedy = "no component was named to roll back", "Name them in gpufabric_components."
         result.findings.append(Finding("nothing_named", "error", summary, offered or "none can be", remedy))
@@ -195,7 +215,10 @@ def _add_place(result: Result, place: PlaceAnswer) -> None:
     result.shared.update({identity: (site, users) for site, (identity, users) in place["shared"].items()})
 
 
-def schedule(requests: Mapping[str, UndoRequest], previews: Mapping[str, Result]) -> dict[str, Turn]:
+def schedule(
+    requests: Mapping[str, UndoRequest], previews: Mapping[str, Result], hosts: Mapping[str, str] | None = None
+) -> dict[str, Turn]:
+    """hosts has the node of each named environment."""
     turns = {
         name: Turn(number=1 if preview.diff else None, obstacles=list(preview.busy), leave={})
         for name, preview in previews.items()
@@ -206,6 +229,14 @@ def schedule(requests: Mapping[str, UndoRequest], previews: Mapping[str, Result]
             groups[identity].append(name)
     for identity, group in groups.items():
         _share(identity, group, requests, previews, turns)
+    for name, host in (hosts or {}).items():
+        if (
+            name in turns
+            and host in turns
+            and requests[host]["components"]
+            and (turns[name]["number"] or turns[host]["number"])
+        ):
+            turns[host]["number"] = 2  # after its environments, and also if only they leave something to clear away
     for name, turn in turns.items():
         turn["obstacles"] = turn["obstacles"] if turn["number"] and not has_error(previews[name].findings) else []
         turn["number"] = None if turn["obstacles"] or previews[name].is_held_back else turn["number"]

@@ -79,8 +79,8 @@ def prerequisites(plan: NodePlan, node: Node, resolver: Resolver) -> set[str]:
     return needed
 
 
-def keep_prerequisites(plan: NodePlan, node: Node, resolver: Resolver) -> None:
-    needed = prerequisites(plan, node, resolver)
+def keep_prerequisites(plan: NodePlan, node: Node, resolver: Resolver, of_environments: set[str]) -> None:
+    needed = prerequisites(plan, node, resolver) | of_environments
     for name, decision in plan.decisions.items():
         if decision.state in ("pending", "deferred") and name not in needed:
             decision.state, decision.reason = "left_out", "it is only bundled"

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
+from ...module_utils._base.homes import home_of
 from ...module_utils._checks.hardware import normal
 from ...module_utils._observation.records import ModuleRequest
 from .._components.registry import COMPONENTS
+from .._config.settings import ENVIRONMENT
 from .._model.history import Inspection
 from .._model.node import Scope
-from .targets import container_failure, seen_by_jobs
+from .targets import container_failure, is_managed, seen_by_jobs
 
 _TORCH = ModuleRequest(name="torch", needs_gpu=False, extensions=[], folder=None)
 
@@ -35,6 +37,7 @@ def imports(inspection: Inspection, to_be_replaced: Collection[str], check_mode:
         "user": settings["gpufabric_prove_user"],
         "modules": [_TORCH, *modules],
         "keep": managed and not check_mode,
+        "home": home_of(settings["gpufabric_prefix"], settings[ENVIRONMENT]) if ENVIRONMENT in settings else None,
     }
 
 
@@ -42,9 +45,7 @@ def hardware_to_remember(inspection: Inspection, check_mode: bool) -> Mapping[st
     """A node that gpufabric has not touched gets no file unasked."""
     observation, settings = inspection["observation"], inspection["settings"]
     memory, unknown = observation.get("hardware"), observation["facts"]["unknown"]
-    wanted = (
-        settings["gpufabric_accept_hardware"] or seen_by_jobs(inspection)["receipts"] or (memory and memory["known"])
-    )
+    wanted = settings["gpufabric_accept_hardware"] or is_managed(inspection) or (memory and memory["known"])
     if check_mode or not wanted or not memory or memory["damaged"] or {"gpus", "rdma"} & set(unknown):
         return None
     hardware = normal(observation)

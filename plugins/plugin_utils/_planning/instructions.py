@@ -12,7 +12,7 @@ from ...module_utils._build.store import local_store
 from ...module_utils._facts.records import Facts
 from ...module_utils._operations.undo.records import LocalRequest, PruneRequest
 from .._components.registry import COMPONENTS
-from .._config.settings import Settings, context_options
+from .._config.settings import ENVIRONMENT, Settings, context_options
 from .._model.artifact_task import ArtifactTask, SupplyTask
 from .._model.instructions import ContextSettings, Instructions, ProbeRequest, StepInstruction, no_instructions
 from .._model.node import Node, Scope, Target
@@ -22,6 +22,7 @@ from .._recipes.builds import build_host, interpreter_of
 from .._store.resolver import Resolver
 from .bundle_use import build_deliveries, bundled_record, step_deliveries
 from .changed_inputs import described_inputs
+from .selection import is_own
 from .targets import named_container
 
 
@@ -103,6 +104,7 @@ def local_request(settings: Settings, scope: Scope = Scope.ENVIRONMENT) -> Local
     return {
         "context": {
             "prefix": settings["gpufabric_prefix"],
+            "environment": settings.get(ENVIRONMENT),
             "allow_busy": settings["gpufabric_allow_busy"],
             "manage_system": settings["gpufabric_manage_system"],
             "lock_timeout": settings["gpufabric_lock_timeout"],
@@ -126,17 +128,25 @@ def _pruning(plan: NodePlan, node: Node) -> dict[str, PruneRequest]:
                 **local_request(node.settings, COMPONENTS[name].scope),
                 "component": name,
                 "releases": name in runnable and plan.decisions[name].writer and others_idle,
-                "spare": [supply.artifact.name for supply in plan.supplies],
+                "spare": [*(supply.artifact.name for supply in plan.supplies), *_of_other_environments(node)],
                 "keep": node.settings["gpufabric_keep_versions"],
             }
     return requests
 
 
+def _of_other_environments(node: Node) -> list[str]:
+    """The artifacts that they may be about to install."""
+    others = (other for other in node.machine.environments if other is not node)
+    return [step.artifact.name for other in others for step in other.steps.values() if step.artifact]
+
+
 def _probes(node: Node) -> ProbeRequest:
     settings = node.settings
     return {
-        "peers": _peer_probe(node.facts, settings["gpufabric_peer_access"]),
-        "components": {name: step.probe for name, step in node.steps.items() if step.probe is not None},
+        "peers": None if node.host else _peer_probe(node.facts, settings["gpufabric_peer_access"]),
+        "components": {
+            name: step.probe for name, step in node.steps.items() if step.probe is not None and is_own(node, name)
+        },
         "container": named_container(settings) if "container" in node.facts else None,
         "allow_busy": settings["gpufabric_allow_busy"],
         "timeout": settings["gpufabric_probe_timeout"],

@@ -16,12 +16,13 @@ from .._model.history import Inspection
 from .._model.node import Node
 from .._model.plan import NodePlan
 from .._store.resolver import Resolver
-from .bundle_making import keep_prerequisites, make_gatherer
+from .bundle_making import keep_prerequisites, make_gatherer, prerequisites
 from .bundle_use import require_items
 from .decisions import decide, turn_down
+from .environments import borrow_decisions, join_environments
 from .preflight import preflight
 from .remembered import as_applied
-from .selection import select
+from .selection import is_own, select, select_for_environments
 from .shared_env import elect_writers, share_environments
 from .suppliers import assign_suppliers
 from .targets import container_failure, node_of
@@ -31,21 +32,33 @@ from .twins import refuse_twins
 def plan_fleet(
     inspections: Mapping[str, Inspection | Failure], applying: bool = True, resolver: Resolver | None = None
 ) -> dict[str, NodePlan]:
-    """Without applying, the plan only says what holds: nothing is forced, and nothing runs."""
+    """Without applying, the plan only says what holds: nothing is forced, and nothing runs.
+
+    A named environment comes after its node.
+    """
     resolver = resolver or Resolver()
     held: dict[str, Counter[str]] = defaultdict(Counter)
     plans = {name: _admit(name, inspection, applying, resolver, held) for name, inspection in inspections.items()}
     refuse_twins(plans)
+    join_environments(plans)
     nodes = [plan.node for plan in plans.values() if plan.node]
+    for node in (node for node in nodes if node.environments):
+        select_for_environments(node)
     share_environments(node.environment for node in nodes)
     for name, component in COMPONENTS.items():
-        targets = {node.name: node.targets[component.scope] for node in nodes if name in node.selected}
+        targets = {
+            node.name: node.targets[component.scope] for node in nodes if name in node.selected and is_own(node, name)
+        }
         for node_name, result in component.survey(list(targets.values())).items() if targets else ():
             targets[node_name].surveyed[name] = result
     for plan in plans.values():
         if plan.node:
             with _contained(plan):
-                _plan_node(plan, plan.node, resolver)
+                _plan_node(plan, plan.node, resolver, plans)
+    for plan in plans.values():
+        if plan.node and plan.node.applying:
+            with _contained(plan):
+                _fit_to_bundle(plan, plan.node, resolver, plans)
     elect_writers(plans)
     assign_suppliers(plans, resolver)
     return plans
@@ -96,8 +109,13 @@ def _admit(
     return plan
 
 
-def _plan_node(plan: NodePlan, node: Node, resolver: Resolver) -> None:
-    for name in node.selected:
+def _plan_node(plan: NodePlan, node: Node, resolver: Resolver, plans: Mapping[str, NodePlan]) -> None:
+    if node.host:
+        if plans[node.host.name].node is None:
+            plan.node, plan.findings = None, list(plans[node.host.name].findings)
+            return
+        borrow_decisions(plan, node, plans[node.host.name])
+    for name in (name for name in node.selected if is_own(node, name)):
         component = COMPONENTS[name]
         target = node.targets[component.scope]
         decision = plan.decisions[name] = as_applied(component, target) or decide(component, target, plan, resolver)
@@ -106,9 +124,14 @@ def _plan_node(plan: NodePlan, node: Node, resolver: Resolver) -> None:
             decision.target.future_python = step.future_python or decision.target.future_python
     for component in COMPONENTS.values():
         plan.findings += component.review(node.environment)
-    if resolver.making and node.applying:
-        keep_prerequisites(plan, node, resolver)
-    for name in plan.with_state("pending") if node.applying else ():
+    plan.decisions = {name: decision for name, decision in plan.decisions.items() if is_own(node, name)}
+
+
+def _fit_to_bundle(plan: NodePlan, node: Node, resolver: Resolver, plans: Mapping[str, NodePlan]) -> None:
+    if resolver.making:
+        theirs = (name for one in node.environments for name in prerequisites(plans[one.name], one, resolver))
+        keep_prerequisites(plan, node, resolver, set(theirs))
+    for name in plan.with_state("pending"):
         target = plan.decisions[name].target
         try:
             require_items(name, target, node.steps[name], resolver)

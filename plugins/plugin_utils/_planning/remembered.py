@@ -11,17 +11,17 @@ from functools import cache
 
 from ...module_utils._observation.records import Applied, Observation
 from .._components.registry import COMPONENTS
-from .._config.settings import Settings, defaults_of, words
+from .._config.settings import ENVIRONMENTS, Settings, defaults_of, words
 from .._model.component import Component
 from .._model.history import Inspection
 from .._model.node import Scope, Target
 from .._model.plan import Decision
 from .._model.step import Step
-from .targets import seen_by_jobs
+from .targets import is_managed
 
 _PLACE = ("python", "container", "container_engine", "cuda_home", "rocm_home", "archs", "gcc")
 _OF_ENVIRONMENT = tuple(f"gpufabric_{name}" for name in _PLACE)
-_OF_RUN = ("gpufabric_components", "gpufabric_skip", "gpufabric_manage_system", "gpufabric_require_gpu")
+_OF_RUN = ("gpufabric_components", "gpufabric_skip", "gpufabric_manage_system", "gpufabric_require_gpu", ENVIRONMENTS)
 
 
 @cache
@@ -32,12 +32,12 @@ def _kept_by_value() -> frozenset[str]:
 def to_remember(inspection: Inspection, settled: Collection[str]) -> Applied | None:
     """settled has the components that are now as the settings ask. None if the node knows all that."""
     settings, before = inspection["settings"], inspection["observation"].get("applied")
-    if not settled or not seen_by_jobs(inspection)["receipts"]:
+    if not (settled or settings[ENVIRONMENTS]) or not is_managed(inspection):
         return None
     values, given = (dict(before["values"]), dict(before["given"])) if before else ({}, {})
     components = [COMPONENTS[name] for name in settled]
     renewed = [*_OF_RUN, *(name for one in components for name in one.remembered)]
-    renewed += _OF_ENVIRONMENT if any(one.joins_environment for one in components) else ()
+    renewed += _OF_ENVIRONMENT if settings[ENVIRONMENTS] or any(one.joins_environment for one in components) else ()
     changed = _not_default(settings, "gpufabric", *settled)
     values = {name: value for name, value in values.items() if name not in renewed}
     values.update({name: settings[name] for name in _kept_by_value() & changed})
@@ -54,16 +54,25 @@ def _not_default(settings: Settings, *roles: str) -> set[str]:
     return {name for role in roles for name, default in defaults_of(role).items() if settings[name] != default}
 
 
-def recalled(given: Settings, observation: Observation) -> Settings:
-    """The settings that were not given, as the node remembers them."""
-    applied = observation.get("applied")
+def recalled(given: Settings, observation: Observation, environment: str | None = None) -> Settings:
+    """The settings that were not given, as the node remembers them of itself or of that environment."""
+    applied = _applied(observation, environment)
     values = {name: value for name, value in applied["values"].items() if name in _kept_by_value()} if applied else {}
     if "gpufabric_components" in values:  # the last run need not have named all that the node has
         held = [name for name in observation["receipts"] if name in COMPONENTS]
         values["gpufabric_components"] = [*words(values["gpufabric_components"]), *held]
-    if "gpufabric_python" in given or "gpufabric_container" in given:  # it may be another environment
-        values = {name: value for name, value in values.items() if name not in _OF_ENVIRONMENT[:3]}
+    if given.keys() & {*_OF_ENVIRONMENT[:2], ENVIRONMENTS}:  # it may be another environment
+        values = {name: value for name, value in values.items() if name not in (*_OF_ENVIRONMENT[:3], ENVIRONMENTS)}
+    if isinstance(
+        names := values.get(ENVIRONMENTS), dict
+    ):  # only their names, and only of those that the node still has
+        values[ENVIRONMENTS] = dict.fromkeys(name for name in names if name in observation.get("homes", ()))
     return {name: value for name, value in values.items() if name not in given}
+
+
+def _applied(observation: Observation, environment: str | None) -> Applied | None:
+    home = observation.get("homes", {}).get(environment) if environment else observation
+    return home.get("applied") if home else None
 
 
 def held_to_receipts(given: Settings, observation: Observation) -> list[str]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .._components.registry import COMPONENTS
-from .._config.settings import Settings, known_words
-from .._model.node import Node
+from .._config.settings import ENVIRONMENT, ENVIRONMENTS, Settings, known_words
+from .._model.node import Node, Scope
 
 
 def asked_and_skipped(settings: Settings) -> tuple[list[str], set[str]]:
@@ -15,16 +15,42 @@ def asked_and_skipped(settings: Settings) -> tuple[list[str], set[str]]:
     return asked, skipped
 
 
+def is_of_the_node(component: str) -> bool:
+    """Whether a node has it once, however many environments it has."""
+    return (
+        component in COMPONENTS
+        and COMPONENTS[component].scope is Scope.HOST
+        and not COMPONENTS[component].per_environment
+    )
+
+
+def is_own(node: Node, component: str) -> bool:
+    """Whether it is planned here, and not by the node of this environment or by the environments of this node."""
+    if node.settings.get(ENVIRONMENT):
+        return not is_of_the_node(component)
+    return COMPONENTS[component].scope is Scope.HOST or not node.settings[ENVIRONMENTS]
+
+
+def select_for_environments(host: Node) -> None:
+    """The node gets what its environments need of it, and they get their part of what it has for each."""
+    skipped = asked_and_skipped(host.settings)[1]
+    needed = {name for node in host.environments for name in node.selected if is_of_the_node(name)} - skipped
+    host.selected = _with_needs(host, {*host.selected, *needed}, skipped)
+    host.named.update(name for node in host.environments for name in node.named if name in needed)
+    for node in host.environments:
+        own = {name for name in node.selected if COMPONENTS[name].scope is Scope.ENVIRONMENT}
+        if own and node.environment.observation.get("moves_from"):
+            own.update(name for name, one in COMPONENTS.items() if one.joins_environment)
+        node.selected = [name for name in COMPONENTS if name in own or name in host.selected]
+
+
 def select(node: Node) -> None:
     """Fill node.selected, and node.named with those of them that the user asked for, directly or as a need."""
     settings = node.settings
     asked, skipped = asked_and_skipped(settings)
-    named = (set(asked) & set(COMPONENTS)) - skipped
-    automatic = {
-        name
-        for name, component in COMPONENTS.items()
-        if "auto" in asked and component.automatic(node.targets[component.scope])
-    }
+    own = {name: one for name, one in COMPONENTS.items() if is_own(node, name)}
+    named = (set(asked) & set(own)) - skipped
+    automatic = {name for name, one in own.items() if "auto" in asked and one.automatic(node.targets[one.scope])}
     chosen = node.wanted = (automatic - skipped) | named
     if node.builder == "only":  # it gets what builds need, and nothing that they make
         chosen = {need for name in chosen if COMPONENTS[name].compiles for need in _needs(node, name)}

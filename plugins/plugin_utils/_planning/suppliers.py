@@ -27,7 +27,7 @@ def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
     for plan in plans.values():
         if plan.node is None:
             continue
-        for name in plan.node.artifacts:
+        for name in plan.node.artifacts if not plan.node.host else ():
             holders[name].append(plan.node)
         if plan.node.builder and not plan.node.busy and not has_error(plan.findings):
             builders.append(plan.node)
@@ -52,12 +52,12 @@ def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
             suppliers = [
                 min(
                     able or consumers[name],
-                    key=lambda node: (node.facts["busy"]["state"] is not False, load[node.name]),
+                    key=lambda node: (node.facts["busy"]["state"] is not False, load[node.machine.name]),
                 )
             ]
-            load[suppliers[0].name] += 1
+            load[suppliers[0].machine.name] += 1
         for node in suppliers:
-            for_others = any(consumer.name != node.name for consumer in consumers[name])
+            for_others = any(consumer.machine is not node.machine for consumer in consumers[name])
             plans[node.name].supplies.append(Supply(component, artifact, build, for_others))
 
 

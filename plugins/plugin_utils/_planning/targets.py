@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import cast
 
 from ...module_utils._base.finding import Finding
+from ...module_utils._base.homes import DEFAULT
 from ...module_utils._observation.records import ContainerObservation, Observation
 from .._components.registry import COMPONENTS
 from .._config.settings import Settings
@@ -43,6 +44,11 @@ def container_of(observation: Observation) -> ContainerObservation | None:
 def container_failure(observation: Observation) -> Finding | None:
     inside = observation["container"]
     return Finding.from_node(inside["finding"]) if inside and "finding" in inside else None
+
+
+def is_managed(inspection: Inspection) -> bool:
+    """Whether gpufabric has installed anything on the node."""
+    return bool(seen_by_jobs(inspection)["receipts"] or inspection["observation"].get("homes", {}).keys() - {DEFAULT})
 
 
 def seen_by_jobs(inspection: Inspection) -> Observation:

@@ -15,7 +15,11 @@ from .._model.plan import NodePlan
 def refuse_twins(plans: Mapping[str, NodePlan]) -> None:
     machines: dict[str, list[Node]] = defaultdict(list)
     for plan in plans.values():
-        if plan.node and (machine := plan.node.environment.observation.get("machine")):
+        if (
+            plan.node
+            and not plan.node.environment.environment_name
+            and (machine := plan.node.environment.observation.get("machine"))
+        ):
             machines[machine].append(plan.node)
     for nodes in machines.values():
         for node in nodes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import TypedDict
@@ -15,9 +15,10 @@ from .._components.criteria import waivers
 from .._config.hostlist import compress
 from .._diagnosis.diagnose import diagnose, differences
 from .._diagnosis.member import Member
-from .._model.history import History
+from .._model.history import History, host_of
 from .._model.plan import NodePlan
 from .._model.report import SCHEMA, FleetScope, HostDetails, HostEntry, Report
+from .environments import take_in
 from .forecast import host_plan
 from .verdict import judge_node
 
@@ -49,6 +50,7 @@ def build_report(plans: Mapping[str, NodePlan], histories: Mapping[str, History]
             _answered(histories[name].probes),
             entry["components"],
             now,
+            judged[node.host.name][1]["components"] if node.host else None,
         )
         for name, (findings, entry) in judged.items()
         if (node := plans[name].node) and entry["facts"] and mode != "early"
@@ -62,6 +64,12 @@ def build_report(plans: Mapping[str, NodePlan], histories: Mapping[str, History]
         if mode == "check" and (forecast := histories[name].forecast):
             probes = _answered(histories[name].probes)
             host["plan"] = host_plan(forecast, probes.get("outlooks", {}) if probes else {}, host)
+    named: dict[str, dict[str, HostEntry]] = defaultdict(dict)
+    for key, history in histories.items():
+        if history.environment and key in hosts:
+            named[host_of(key, history.environment)][history.environment] = hosts.pop(key)
+    for name, environments in named.items():
+        take_in(hosts[name], environments)
     counts = Counter(host["status"] for host in hosts.values())
     bad = any(host["status"] in (*ALWAYS_BAD, *histories[name].fail_on) for name, host in hosts.items())
     bad = bad or any(map(is_undecided, hosts.values()))

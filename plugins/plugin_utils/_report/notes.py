@@ -18,7 +18,7 @@ def notes_for(plans: Mapping[str, NodePlan], report: Report) -> dict[str, dict[s
     """By node and component. Only where there is news, so a converged node runs nothing for this."""
     unhealthy = {name for name, host in report["hosts"].items() if not _is_healthy(host)}
     verdicts, notes = Verdicts(set(report["hosts"]) - unhealthy, unhealthy), {}
-    for name, node in ((name, plan.node) for name, plan in plans.items() if plan.node):
+    for name, node in ((name, plan.node) for name, plan in plans.items() if plan.node and not plan.node.host):
         own = {one.name: note for one in COMPONENTS.values() if (note := one.note(node.targets[one.scope], verdicts))}
         if own and report["hosts"][name]["status"] != "unreachable":
             notes[name] = own

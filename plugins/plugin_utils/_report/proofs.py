@@ -76,7 +76,7 @@ def all_proofs(report: Report, states: Iterable[State]) -> list[Proof]:
                 Proof(
                     test=kept["test"],
                     variant=kept["variant"],
-                    environment=None if kept["test"] == RDMA else DEFAULT_ENVIRONMENT,
+                    environment=None if kept["test"] == RDMA else kept.get("environment", DEFAULT_ENVIRONMENT),
                     hosts=[name],
                     ok=kept["ok"],
                     transport=kept["transport"],

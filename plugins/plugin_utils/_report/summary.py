@@ -140,6 +140,8 @@ def _target(host: HostEntry) -> Iterator[str]:
         return
     python, toolkit, driver, gpus = facts["python"], facts["toolkit"], facts["driver"], facts["gpus"]
     parts = [f"{python['executable']} (Python {python['version']})" if python else "no target Python"]
+    if "environments" in host:
+        parts = []
     if facts.get("container"):
         parts[0] += f" in the container {facts['container']['name']}"
     if python:
@@ -148,22 +150,29 @@ def _target(host: HostEntry) -> Iterator[str]:
     parts.append(f"driver {driver['version']}" if driver else "no driver")
     parts.append(f"{len(gpus)} x {gpus[0]['name']} ({gpus[0]['arch']})" if gpus else "no GPU")
     yield ", ".join(parts)
+    for name, own in host.get("environments", {}).items():
+        torch = f"torch {own['torch']}" if own["torch"] else "no torch"
+        yield (
+            f"{name} is {own['python']} (Python {own['python_version']}), {torch}"
+            if own["python"]
+            else f"{name} has no Python"
+        )
 
 
 def _status_and_components(host: HostEntry) -> list[tuple[HostStatus, str]]:
-    return [(host["status"], _components(host))]
+    named = host.get("environments", {}).items()
+    own = [(entry["status"], f"{name}: {_components(host, name)}") for name, entry in named]
+    return [(host["status"], _components(host, "")), *own]
 
 
-def _components(host: HostEntry) -> str:
-    return ", ".join(
-        " ".join(
-            filter(
-                None, (name, entry["version"], "" if entry["state"] == "current" else f"({shown_state(host, entry)})")
-            )
-        )
-        for name, entry in host["components"].items()
-        if entry["state"] != "left_out"
-    )
+def _components(host: HostEntry, environment: str) -> str:
+    shown = []
+    for key, entry in host["components"].items():
+        holder, _slash, name = key.rpartition("/")
+        if holder == environment and entry["state"] != "left_out":
+            state = "" if entry["state"] == "current" else f"({shown_state(host, entry)})"
+            shown.append(" ".join(filter(None, (name, entry["version"], state))))
+    return ", ".join(shown)
 
 
 def _chosen(host: HostEntry) -> list[str]:
@@ -174,6 +183,9 @@ def _chosen(host: HostEntry) -> list[str]:
 def _loaded(host: HostEntry) -> Iterator[str]:
     if (loaded := host.get("loaded")) and loaded["ok"]:
         yield f"{', '.join(loaded['modules'])} as {loaded['user']}"
+    for name, own in host.get("environments", {}).items():
+        if (loaded := own.get("loaded")) and loaded["ok"]:
+            yield f"{name}: {', '.join(loaded['modules'])} as {loaded['user']}"
 
 
 def _probed(host: HostEntry) -> Iterator[str]:

@@ -17,10 +17,11 @@ from ansible import constants
 
 from ...module_utils._base.files import read_json, remove
 from ...module_utils._base.finding import Failure, Finding, FindingRecord
+from ...module_utils._base.homes import DEFAULT
 from ...module_utils._observation.records import Probes
 from .._model.forecast import Forecast
 from .._model.gathering import Gathering, NoGathering
-from .._model.history import History, Inspection
+from .._model.history import History, Inspection, host_of, key_of_environment
 from .._model.instructions import Instructions, no_instructions
 from .._model.proof import Tested
 from .._model.report import FabricSection
@@ -68,7 +69,7 @@ def _not_observed() -> Failure:
 
 
 class HostState(State):
-    """One node's records. An operation keeps its own, such as undo and prove, by name."""
+    """The records of a node, or of one of its named environments. An operation keeps its own, such as undo, by name."""
 
     inspection = Stored[Inspection | Failure](_not_observed)
     instructions = Stored[Instructions](no_instructions)
@@ -78,15 +79,54 @@ class HostState(State):
     forecast = Stored[Forecast | None](lambda: None)
     tested = Stored[Tested | None](lambda: None)
 
-    def __init__(self, host: str) -> None:
-        super().__init__(run_folder() / "hosts" / _file_name(host))
+    def __init__(self, key: str) -> None:
+        super().__init__(run_folder() / "hosts" / _file_name(key))
+        self.key = key
+
+    @property
+    def environment(self) -> str | None:
+        return self.read("environment").get("name")
+
+    @property
+    def host(self) -> HostState:
+        return HostState(host_of(self.key, self.environment))
+
+    def with_environments(self) -> dict[str, HostState]:
+        """The node under `default`, and then its named environments."""
+        names = self.read("environments").get("names", ())
+        return {DEFAULT: self, **{name: HostState(key_of_environment(self.key, name)) for name in names}}
+
+    def inspections(self) -> dict[str, Inspection | Failure]:
+        return {name: state.inspection for name, state in self.with_environments().items()}
+
+    def keep(self, inspections: Mapping[str, Inspection | Failure]) -> None:
+        """Of one look at the node, by environment."""
+        if names := [name for name in inspections if name != DEFAULT]:
+            self.write("environments", {"names": names})
+        for name, state in self.with_environments().items():
+            state.inspection = inspections.get(name, inspections[DEFAULT])
+            if name != DEFAULT:
+                state.write("environment", {"name": name})
+
+    def clear(self) -> None:
+        for state in self.with_environments().values():
+            remove(state.folder)
 
     def note_failure(self, subject: str, finding: Finding) -> None:
         self.failures = {**self.failures, subject: finding.record()}
 
     def history(self) -> History:
         applied, fail_on = list(self.read("applied")), self.read("policy").get("fail_on", ())
-        return History(self.instructions, self.failures, applied, self.probes, self.tested, fail_on, self.forecast)
+        return History(
+            self.instructions,
+            self.failures,
+            applied,
+            self.probes,
+            self.tested,
+            fail_on,
+            self.forecast,
+            self.environment,
+        )
 
 
 class FleetState(State):

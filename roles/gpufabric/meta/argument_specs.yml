@@ -44,6 +44,18 @@ argument_specs:
           The interpreter of an existing Python environment to install into. Unset, gpufabric makes `venv` under the
           prefix.
         type: path
+      gpufabric_environments:
+        description: >-
+          Several Python environments on each node: a mapping from a name to the settings in which that environment
+          differs, such as `gpufabric_python` and `deepep_preset`. Unset, the node has one.
+        type: dict
+        default: {}
+      gpufabric_only_environments:
+        description: >-
+          The environments that this run is for, as a list or separated by commas. Unset, all. A rollback or an uninstall
+          then leaves the node's own components alone.
+        type: raw
+        default: []
       gpufabric_container:
         description: A running container that the Python-level components go into. The toolkit and Python are then the
           container's, and the target is its `python3` unless `gpufabric_python` is set.
@@ -224,7 +236,8 @@ argument_specs:
       gpufabric_prove_tests:
         description: >-
           The tests of `prove.yml`: `auto` for all that the environment and the hardware allow, `none`, or some of `gpu`,
-          `rdma`, `gloo`, `nccl`, `deepep` and `mscclpp`. `site.yml` runs them on a node alone after it has changed it.
+          `rdma`, `gloo`, `nccl`, `deepep`, `mscclpp`, `nixl` and `mooncake`. `site.yml` runs them on a node alone after it
+          has changed it.
         type: raw
         default: auto
       gpufabric_prove_user:

@@ -1,4 +1,6 @@
 ---
 - name: Include a pending component
-  when: lookup('gpufabric.stack.step', _gpufabric_component).involved
   ansible.builtin.include_tasks: attempt.yml
+  loop: "{{ query('gpufabric.stack.step', _gpufabric_component, involved=true) }}"
+  loop_control:
+    loop_var: _gpufabric_environment

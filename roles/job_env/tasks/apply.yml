@@ -7,3 +7,4 @@
     paths: "{{ _gpufabric_step.paths }}"
     compat: "{{ _gpufabric_step.compat or omit }}"
     programs: "{{ _gpufabric_step.programs or omit }}"
+    several: "{{ _gpufabric_step.several }}"

@@ -54,6 +54,17 @@ ENTRIES = by_id(
     ),
     failure("listed_twice", "the inventory lists one machine under several names", "Keep one of these names."),
     failure(
+        "environment_listed_twice",
+        "one Python is known under two names",
+        "Keep one of the names in gpufabric_environments, or give the other a Python of its own.",
+    ),
+    Entry(
+        "environment_dropped",
+        "info",
+        "the node has an environment that the settings no longer name, so it is neither changed nor checked",
+        "Name it in gpufabric_environments again, or run uninstall.yml with gpufabric_only_environments set to it.",
+    ),
+    failure(
         "python_unusable",
         "the target Python does not run",
         "Set gpufabric_python to a Python that runs on the node, or repair its environment.",

@@ -111,8 +111,8 @@ def jit_folders(package: str, named: list[str]) -> list[JitFolder]:
     return [JitFolder(path, package) for path in dict.fromkeys(map(os.path.normpath, paths)) if os.path.isabs(path)]
 
 
-def warmup_record(prefix: str) -> Path:
-    return Path(prefix, "aiter", "warmup.json")
+def warmup_record(home: str) -> Path:
+    return Path(home, "aiter", "warmup.json")
 
 
 def _remove_all(paths: list[Path]) -> None:

@@ -51,7 +51,7 @@ def _stamp(changes: Changes, folder: JitFolder, found: JitState, built_for: Buil
 def _warm_up(changes: Changes, warmup: Warmup, again: bool) -> None:
     """A failure is kept on the node, where every later report finds it."""
     context, script = changes.context, warmup["script"]
-    record = warmup_record(context.prefix)
+    record = warmup_record(context.home)
     done = (read_json(record) or {}).get("key") == warmup["key"]
     if (done and not again) or not changes.note("warm-up", "", f"{script}\n"):
         return

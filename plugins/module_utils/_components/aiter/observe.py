@@ -72,12 +72,12 @@ def observe(
     asked = Request(dockerfile=dockerfile, scripts=scripts, folders=folders, rocm_home=rocm_home)
     try:
         with explained_os_errors():
-            return _observe(place.prefix, python, asked)
+            return _observe(place.home, python, asked)
     except Problem as problem:
         return Failure(finding=problem.finding.record())
 
 
-def _observe(prefix: str, python: Python, request: Request) -> AiterState:
+def _observe(home: str, python: Python, request: Request) -> AiterState:
     installed = find_aiter(python["executable"], python["uid"])
     folders = jit_folders(installed["folder"], request["folders"]) if installed else []
     rocm = request["rocm_home"] or os.environ.get("ROCM_PATH") or "/opt/rocm"
@@ -92,12 +92,12 @@ def _observe(prefix: str, python: Python, request: Request) -> AiterState:
         "on_pythonpath": next((f"{one}/aiter" for one in search_path if os.path.isdir(f"{one}/aiter/jit")), None),
         "script": script,
         "script_owner": other_owner(script) if script else None,
-        "warmup": _last_warmup(prefix),
+        "warmup": _last_warmup(home),
     }
 
 
-def _last_warmup(prefix: str) -> LastWarmup | None:
-    stored = read_json(warmup_record(prefix))
+def _last_warmup(home: str) -> LastWarmup | None:
+    stored = read_json(warmup_record(home))
     if not stored:
         return None
     return {"key": str(stored.get("key")), "error": str(stored["error"]) if stored.get("error") else None}

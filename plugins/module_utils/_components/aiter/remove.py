@@ -10,6 +10,6 @@ from .jit import warmup_record
 class AiterRemover(WheelRemover):
     def remove(self, removal: Removal) -> None:
         super().remove(removal)
-        record = warmup_record(removal.prefix)
+        record = warmup_record(removal.home)
         removal.outcome.discard(record)
         removal.outcome.tidy(record.parent)

@@ -28,7 +28,8 @@ _BUILD_LEFTOVER = re.compile(r"(\?\?|!!) (build/|(.*/)?(__pycache__|[^/]+\.egg-i
 
 class ExtrasRemover(Remover):
     def remove(self, removal: Removal) -> None:
-        _remove_files(removal.outcome)
+        if not removal.elsewhere(self.name):  # the node has each file once
+            _remove_files(removal.outcome)
         staying: dict[str, str] = {}  # Python packages, with the reason
         for site in removal.own_sites(self.name):
             _remove_packages(removal.outcome, site, staying)

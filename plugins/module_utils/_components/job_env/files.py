@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 import shlex
 
+from ..._base import homes
 from ..._base.files import trusted_folder
 from ..._probes.peers import probe_peers
 from ..._runtime.changes import HEADER, Changes
 from ..._runtime.context import Context
 from ..._runtime.records import ModuleResult
 from .launchers import plain_text, run_script
-from .places import LIMITS, PROFILE, written
+from .places import LIMITS, PROFILE, written, written_for_environment
 
 VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _MARK = "GPUFABRIC_SET_"
@@ -31,17 +32,25 @@ def ensure_job_env(
     paths: dict[str, list[str]],
     compat: dict[str, str] | None,
     programs: str | None = None,
+    several: bool = False,
 ) -> ModuleResult:
+    """With several, the node has named environments, and its own settings are those that they have in common."""
     changes = Changes(context)
     if not context.check_mode:
-        trusted_folder(context.prefix)
+        trusted_folder(context.home)
     if compat and _probe_needs(compat):
         paths = {**paths, "LD_LIBRARY_PATH": [compat["compat_dir"], *paths.get("LD_LIBRARY_PATH", [])]}
+    if context.environment:
+        environment, plain, pointer = written_for_environment(context.home)
+        changes.write(environment, named_environment_text(context.prefix, variables, paths))
+        changes.write(plain, plain_text(variables))
+        changes.write(pointer, f"{HEADER}{programs or ''}\n")
+        return changes.result()
     environment, prolog, runner, plain = written(context.prefix)[:4]
     source = shlex.quote(str(environment))
     changes.write(environment, environment_text(variables, paths))
     changes.write(prolog, prolog_text(source, [*variables, *paths]), 0o755)
-    changes.write(runner, run_script(context.prefix, programs), 0o755)
+    changes.write(runner, run_script(context.prefix, programs, several), 0o755)
     changes.write(plain, plain_text(variables))
     changes.write(PROFILE, f"{HEADER}[ ! -r {source} ] || . {source}\n")
     changes.write(LIMITS, f"{HEADER}* - memlock unlimited\nroot - memlock unlimited\n")  # * leaves root out
@@ -72,6 +81,27 @@ def environment_text(variables: dict[str, str | None], paths: dict[str, list[str
             append = f'export {name}="${{{name}:+${name}:}}"{folder}'
             lines.append(f'case ":${{{name}-}}:" in *:{folder}:*) ;; *) {append} ;; esac\n')
     return "".join(lines)
+
+
+def named_environment_text(prefix: str, variables: dict[str, str | None], paths: dict[str, list[str]]) -> str:
+    """It first takes back what the login, or another environment, has got from us."""
+    ours = shlex.quote(prefix)
+    return f"""{HEADER}for _name in $(env | sed -n 's/^{_MARK}\\([A-Za-z_][A-Za-z0-9_]*\\)=.*/\\1/p'); do
+  eval "[ \\"\\${{$_name-a}}\\" != \\"\\${{{_MARK}$_name-b}}\\" ] || unset $_name {_MARK}$_name"
+done
+for _name in CMAKE_PREFIX_PATH LD_LIBRARY_PATH; do
+  eval "_rest=\\${{$_name:+\\$$_name:}} _kept="
+  while [ -n "$_rest" ]; do
+    _folder=${{_rest%%:*}} _rest=${{_rest#*:}}
+    case $_folder in
+    {ours}/nvshmem/current* | {ours}/{homes.FOLDER}/*/nvshmem/current*) ;;
+    *) _kept=$_kept$_folder: ;;
+    esac
+  done
+  if [ -n "$_kept" ]; then export "$_name=${{_kept%:}}"; else unset "$_name"; fi
+done
+unset _name _rest _kept _folder
+{environment_text(variables, paths)[len(HEADER) :]}"""
 
 
 def prolog_text(source: str, names: list[str]) -> str:

@@ -6,6 +6,7 @@ import re
 import shlex
 from pathlib import Path
 
+from ..._base import homes
 from ..._base.files import read_text
 from ..._runtime.changes import HEADER
 from .places import written
@@ -15,23 +16,40 @@ _SYSTEM_FILES = ("/etc/nccl.conf", "/etc/nvshmem.conf")
 _READ_DIFFERENTLY = re.compile(r"""\\|^["'\s]|\s$""")
 
 
-def run_script(prefix: str, programs: str | None) -> str:
-    """programs is the environment's bin."""
-    path = f'export PATH={shlex.quote(programs)}"${{PATH:+:$PATH}}"\n' if programs else ""
+def run_script(prefix: str, programs: str | None, several: bool = False) -> str:
+    """programs is the bin of the environment without a name. With several, there is no such environment."""
     return f"""#!/bin/sh
 {HEADER}refuse() {{ printf 'gpufabric-run: %s\\n' "$1" >&2; exit 2; }}
 usage='usage: gpufabric-run [--env NAME] COMMAND...'
-environment=default
+_homes={shlex.quote(f"{prefix}/{homes.FOLDER}")} _chosen=
 case ${{1-}} in
 -h | --help) echo "$usage"; exit ;;
---env) [ $# -ge 2 ] || refuse "$usage"; environment=$2; shift 2 ;;
---env=*) environment=${{1#*=}}; shift ;;
+--env) [ $# -ge 2 ] || refuse "$usage"; _chosen=$2; shift 2 ;;
+--env=*) _chosen=${{1#*=}}; shift ;;
 esac
-[ "$environment" = default ] || refuse "this node has no environment $environment; it has: default"
 [ "${{1-}}" != -- ] || shift
 [ $# -gt 0 ] || refuse "$usage"
-. {shlex.quote(str(written(prefix)[0]))}
-{path}ulimit -S -l "$(ulimit -H -l)"
+_known={"" if several else homes.DEFAULT} _of_command= _active=
+for _file in "$_homes"/*/programs; do
+  [ -r "$_file" ] || continue
+  _name=${{_file%/*}} && _name=${{_name##*/}} && _known="${{_known:+$_known, }}$_name" && _bin=$(sed -n '$p' "$_file")
+  [ "$_bin" != "${{1%/*}}" ] || _of_command=$_name
+  [ "$_bin" != "${{VIRTUAL_ENV:-${{CONDA_PREFIX:-none}}}}/bin" ] || _active=$_name
+done
+_chosen=${{_chosen:-${{_of_command:-${{_active:-{"" if several else homes.DEFAULT}}}}}}}
+case $_chosen:$_known in
+:*,*) refuse "this node has several environments; name one with --env: $_known" ;;
+:*) _chosen=${{_known:-{homes.DEFAULT}}} ;;
+esac
+if [ "$_chosen" = {homes.DEFAULT} ]; then
+  _settings={shlex.quote(str(written(prefix)[0]))} _bin={shlex.quote(programs or "")}
+else
+  case ", $_known," in *", $_chosen,"*) ;; *) refuse "this node has no environment $_chosen; it has: $_known" ;; esac
+  _settings=$_homes/$_chosen/env.sh _bin=$(sed -n '$p' "$_homes/$_chosen/programs")
+fi
+. "$_settings"
+[ -z "$_bin" ] || export PATH="$_bin${{PATH:+:$PATH}}"
+ulimit -S -l "$(ulimit -H -l)"
 exec "$@"
 """
 

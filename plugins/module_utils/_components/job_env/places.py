@@ -13,3 +13,7 @@ PROFILE = Path("/etc/profile.d/gpufabric.sh")
 def written(prefix: str) -> tuple[Path, ...]:
     own = ("env.sh", "libexec/slurm-task-prolog", "bin/gpufabric-run", "job.env")
     return (*(Path(prefix, name) for name in own), PROFILE, LIMITS)
+
+
+def written_for_environment(home: str) -> tuple[Path, ...]:
+    return tuple(Path(home, name) for name in ("env.sh", "job.env", "programs"))

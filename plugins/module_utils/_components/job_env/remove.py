@@ -6,7 +6,7 @@ from ..._base.files import read_text
 from ..._undo.files import prefixes_in
 from ..._undo.removal import Removal
 from ..._undo.remover import Remover
-from .places import PROFILE, written
+from .places import PROFILE, written, written_for_environment
 
 
 class JobEnvRemover(Remover):
@@ -14,6 +14,8 @@ class JobEnvRemover(Remover):
         return prefixes_in(PROFILE, "/env.sh")
 
     def remove(self, removal: Removal) -> None:
-        for path in reversed(written(removal.prefix)):
+        for path in reversed(
+            written(removal.prefix) if removal.home == removal.prefix else written_for_environment(removal.home)
+        ):
             if "# Written by gpufabric" in (read_text(path) or ""):
                 removal.outcome.write(path, None)

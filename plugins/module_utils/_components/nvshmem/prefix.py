@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import stat
 import sys
@@ -31,22 +32,22 @@ _OTHER_COPY = "Take NVSHMEM from elsewhere with nvshmem_from, or repair this cop
 
 
 def ensure_nvshmem(context: Context, name: str, version: str, source: NvshmemSource, reinstall: bool) -> ModuleResult:
-    release = Path(context.prefix, "nvshmem", name)
-    before = link_target(release.with_name("current"))
+    release, links = Path(context.prefix, "nvshmem", name), Path(context.home, "nvshmem")
+    before = os.path.basename(link_target(links / "current") or "")
     stage_anew = reinstall or damage(release) is not None
     changed = stage_anew or before != name
-    diff = Comparison(before=f"{before or ''}\n", after=f"{name}\n")
+    diff = Comparison(before=f"{before}\n", after=f"{name}\n")
     result = ModuleResult(changed=changed, path=str(release), diff=diff)
     if context.check_mode or not changed:
         return result
     with locked(trusted_folder(context.prefix, "nvshmem"), context.lock_timeout), staging(release.parent) as stage:
         require_exec(release.parent)
         staged = _stage(context, source, version, stage) if stage_anew else None
-        if before or release.exists():
+        if before or (staged and release.exists()):
             context.require_idle("replacing NVSHMEM")
         if staged:
             publish(staged, release)
-        switch(release)
+        switch(release, links)
     return result
 
 

@@ -17,10 +17,11 @@ from ..._build.resources import require_disk
 from ..._facts.python_env import read_python
 from ..._facts.records import Python
 from ..._fetch.records import WheelLocation
+from ..._receipts.environments import move_receipts
 from ..._runtime.context import Context, deferral
 from ..._runtime.records import ModuleResult
 from ..._uv.client import Uv
-from .records import NcclPin, TorchPin
+from .records import Move, NcclPin, TorchPin
 
 TORCH_DISK_MB = 8000
 LONGEST_IMPORT = 900
@@ -35,6 +36,7 @@ def ensure_environment(
     registration: dict[str, str],
     writer: bool,
     busy_elsewhere: list[str],
+    move: Move | None = None,
 ) -> ModuleResult:
     found = read_python(python)
     changes = _ensure_torch(context, python, found, uv, torch) if torch else []
@@ -52,6 +54,10 @@ def ensure_environment(
         if writer and not context.check_mode:
             context.require_idle("replacing NCCL")
             Uv(context, uv, found["uid"]).install(python, changes[-1:], "--no-deps")
+    if move:
+        changes.append(f"the receipts in {move['source']}")
+        if not context.check_mode:
+            move_receipts(move["source"], context.home, move["components"])
     for path, text in registration.items():
         changes += as_user(found["uid"], partial(_register, Path(path), text, context.check_mode))
     return _result(changes)
@@ -71,6 +77,7 @@ def _ensure_torch(context: Context, python: str, found: Python | None, uv: Wheel
         return requirements
     home = Path(python).parents[1]
     installer = Uv(context, uv, None, torch["index_url"])
+    trusted_folder(context.home)
     # Staging comes first: it frees the space that a killed run has left.
     with locked(trusted_folder(context.prefix), context.lock_timeout), staging(home.parent) as stage:
         require_disk(home.parent, TORCH_DISK_MB, "gpufabric_prefix")

@@ -14,3 +14,10 @@ class TorchPin(TypedDict):
 class NcclPin(TypedDict):
     project: str
     version: str
+
+
+class Move(TypedDict):
+    """The receipts that an environment takes over when it gets a name, or another."""
+
+    source: str
+    components: list[str]

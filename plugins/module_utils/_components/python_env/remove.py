@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Iterator
 
+from ..._base import homes
 from ..._base.files import read_text
 from ..._python.layout import FOLDER, users_folder
 from ..._python.ledger import FILE as LEDGER_FILE
@@ -26,12 +27,16 @@ class PythonEnvRemover(Remover):
     def remove(self, removal: Removal) -> None:
         for site in (site for site in removal.sites if not removal.other_user(self.name, site)):
             removal.outcome.as_owner(site, partial(_unregister, site=site, node_name=removal.node_name))
-        if not any(Path(removal.prefix, "venv") in site.parents for site in removal.sites_to_leave):
+        venv = Path(removal.home, "venv")
+        if any(venv in site.parents for site in removal.sites_elsewhere):
+            removal.outcome.kept[str(venv)] = "another environment in gpufabric_environments uses it"
+        elif not any(venv in site.parents for site in removal.sites_to_leave):
             _remove_venv(removal.outcome)
 
     def remove_last(self, removal: Removal) -> None:
         """The ledger stays with the environment, so that a later run can remove that."""
-        if str(Path(removal.prefix, "venv")) not in removal.outcome.kept:
+        left = (*Path(removal.prefix).glob("venv"), *Path(removal.prefix, homes.FOLDER).glob("*/venv"))
+        if removal.outcome.gone.issuperset(map(str, left)):
             removal.outcome.discard(Path(removal.prefix, LEDGER_FILE))
 
 
@@ -43,8 +48,7 @@ def _unregister(outcome: Outcome, site: Path, node_name: str) -> None:
 
 def _remove_venv(outcome: Outcome) -> None:
     """Whole or not at all: what users have added needs its torch."""
-    prefix = outcome.context.prefix
-    home, ledger = Path(prefix, "venv"), read_ledger(prefix)
+    home, ledger = Path(outcome.context.home, "venv"), read_ledger(outcome.context.prefix)
     for site in sorted(home.glob("lib/python*/site-packages"))[:1]:
         added = ledger[str(site)]["added"] if str(site) in ledger else {}
         theirs = [*_users_additions(home, site, {name for names in added.values() for name in names})]

@@ -7,6 +7,7 @@ from typing import Iterator, Sequence
 
 from ..._base.finding import FindingRecord
 from ..._base.guard import FAILED
+from ..._base.homes import home_of
 from ..._checks import incidents
 from ..._checks.host_view import own_rails
 from ..._checks.software import damaged
@@ -14,6 +15,7 @@ from ..._checks.subject import Subject
 from ..._components.checks import OWN_OBSERVERS, OWN_PROBES
 from ..._components.probes import PROBES
 from ..._observation.records import Observation, Probes
+from ..._receipts.receipts import read_receipts
 from ..diagnose import diagnose_node
 from ..observe.node import observe
 from .records import HEALTHY, PROBLEM, UNKNOWN, Health, HealthSettings
@@ -36,6 +38,9 @@ def examine(settings: HealthSettings, timeout: float) -> Health:
         timeout=max(int(timeout), 1),
         logbook={"hours": settings["event_hours"], "accept": False, "write": True},
     )
+    for environment in settings.get("environments", ()):
+        held = {} if observation["prefix_untrusted"] else read_receipts(home_of(prefix, environment))
+        observation["receipts"].update({f"{environment}/{name}": receipt for name, receipt in held.items()})
     probed = {name: PROBES[name](timeout=timeout) for name in OWN_PROBES if name in observation["receipts"]}
     return judge(observation, {"busy": observation["facts"]["busy"], "components": probed}, settings, time.time())
 

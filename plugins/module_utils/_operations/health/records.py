@@ -11,7 +11,11 @@ from ..observe.target import TargetRequest
 HEALTHY, PROBLEM, UNKNOWN = range(3)  # the exit codes
 
 
-class HealthSettings(TypedDict):
+class _Several(TypedDict, total=False):
+    environments: list[str]
+
+
+class HealthSettings(_Several):
     prefix: str
     target: TargetRequest
     criteria: NodeCriteria

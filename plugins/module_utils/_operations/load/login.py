@@ -14,7 +14,7 @@ from ..._base.problem import Problem
 from ..._base.process import TIMED_OUT, Completed, log_in, run
 from ..._python import login_probe
 from ..._receipts.sealed import read_sealed, write_sealed
-from ..prove.login import LOGIN_SHELL, job_account, login_of
+from ..prove.login import job_account, login_of, login_shell
 
 if TYPE_CHECKING:
     from ..._observation.records import Loaded, ModuleRequest
@@ -37,6 +37,7 @@ def load(
     keep: bool,
     idle: bool,
     login: bool,
+    home: str | None = None,
 ) -> Loaded:
     """The first module is torch. Without login, as in a container, the owner runs it with our variables."""
     loaded: Loaded = {
@@ -59,12 +60,12 @@ def load(
         name = None  # an owner without an account has no login
     uid = pwd.getpwnam(name).pw_uid if name else owner
     loaded["user"] = name or str(owner)
-    note, asked = read_sealed(prefix, FILE), [loaded["user"], python]
+    note, asked = read_sealed(home or prefix, FILE), [loaded["user"], python]
     last = note["fingerprint"] if note and note["asked"] == asked else None
     # What a busy node could not import is imported once it is idle.
     current = last and note["modules"] == modules and (note["idle"] or not idle)
     request = {"probe": inspect.getsource(login_probe), "modules": modules, "gpus_are_free": idle}
-    outcome = _run(python, name, uid, {**request, "last": last, "anew": not current})
+    outcome = _run(python, name, uid, {**request, "last": last, "anew": not current}, home)
     answer = _last_answer(outcome)
     if answer.get("unchanged") and last:
         return note["loaded"]
@@ -73,18 +74,18 @@ def load(
     _fill_in(loaded, answer, outcome)
     if _explain(loaded, modules, last, answer["fingerprint"], uid) and keep:
         content = {"asked": asked, "modules": modules, "idle": idle, "fingerprint": answer["fingerprint"]}
-        write_sealed(prefix, FILE, {**content, "loaded": loaded})
+        write_sealed(home or prefix, FILE, {**content, "loaded": loaded})
     return loaded
 
 
-def _run(python: str, user: str | None, uid: int, request: dict[str, Any]) -> Completed:
+def _run(python: str, user: str | None, uid: int, request: dict[str, Any], home: str | None) -> Completed:
     argv = [python, "-B", "-c", _START]
     if user is None:
         return run(argv, stdin=json.dumps(request), timeout=LONGEST_IMPORT, uid=uid)
     switch, env = login_of(user)
     log_in(env, uid)
     return run(
-        [*switch, *LOGIN_SHELL, *argv], stdin=json.dumps(request), timeout=LONGEST_IMPORT, env=env, inherit=False
+        [*switch, *login_shell(home), *argv], stdin=json.dumps(request), timeout=LONGEST_IMPORT, env=env, inherit=False
     )
 
 

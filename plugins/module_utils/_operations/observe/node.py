@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Mapping
+from typing import TYPE_CHECKING, Mapping, cast
 
 from ..._base import compile_once as _compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..._base.as_user import login_uid
+from ..._base.homes import named_environments
 from ..._base.problem import Problem
 from ..._build.store import local_store
 from ..._facts.system import machine_identity
@@ -15,6 +16,7 @@ from ..._receipts.deferred import read_waiting
 from ..._receipts.hardware import read_hardware
 from ..._receipts.proofs import read_proofs
 from ..._runtime.container import Container
+from .environments import observe_environments, observe_homes
 from .logbook import LogbookRequest, observe_logbook
 from .target import TargetRequest, observe_target
 
@@ -30,15 +32,18 @@ def observe(
     components: dict[str, Mapping[str, object]],
     timeout: int,
     logbook: LogbookRequest,
+    environments: Mapping[str, TargetRequest] | None = None,
+    taken: list[str] | None = None,
 ) -> Observation:
     """container is its name and its engine. components has the requests of the host's own components."""
     here: TargetRequest = {"components": components}
     if not container:
         here = {**target, "components": {**target["components"], **components}}
     seen, hardware = observe_target(prefix, timeout, here), read_hardware(prefix)
-    managed = bool(seen["receipts"] or hardware["known"])
-    return {
-        **seen,
+    named = bool(named_environments(prefix)) and not seen["prefix_untrusted"]
+    managed = bool(seen["receipts"] or hardware["known"] or named)
+    observation: Observation = {
+        **cast("Observation", seen),
         "container": _observe_container(container, prefix, timeout, target) if container else None,
         "machine": machine_identity(),
         "login_uid": login_uid(),
@@ -50,6 +55,11 @@ def observe(
         "proofs": read_proofs(prefix),
         "kernel": observe_kernel(prefix),
     }
+    if named or (taken and not seen["prefix_untrusted"]):
+        observation["homes"] = observe_homes(prefix)
+    if environments:
+        observation["environments"] = observe_environments(prefix, timeout, environments, taken or [])
+    return observation
 
 
 def _observe_container(

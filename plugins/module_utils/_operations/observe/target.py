@@ -36,16 +36,17 @@ class TargetRequest(TypedDict, total=False):
     components: dict[str, Mapping[str, object]]  # the arguments of each one's observer
 
 
-def observe_target(prefix: str, timeout: int, request: TargetRequest) -> TargetObservation:
-    untrusted = why_untrusted(prefix)
-    own_python = None if untrusted else f"{prefix}/venv/bin/python"
+def observe_target(prefix: str, timeout: int, request: TargetRequest, home: str | None = None) -> TargetObservation:
+    home = home or prefix
+    untrusted = why_untrusted(prefix) or why_untrusted(home)
+    own_python = None if untrusted else f"{home}/venv/bin/python"
     facts = collect(
         python=request.get("python") or own_python,
         cuda_home=request.get("cuda_home"),
         rocm_home=request.get("rocm_home"),
         timeout=timeout,
     )
-    place = Place(prefix, facts, timeout)
+    place = Place(prefix, facts, timeout, home)
     return {
         "facts": facts,
         "base_python": {"executable": os.path.realpath(sys.executable), "version": _base_version()},
@@ -56,7 +57,7 @@ def observe_target(prefix: str, timeout: int, request: TargetRequest) -> TargetO
         "sources": {path: _source(path) for path in request.get("sources", [])},
         "toolkit_owner": other_owner(f"{facts['toolkit']['home']}/bin/") if facts["toolkit"] else None,
         "prefix_untrusted": untrusted,
-        "receipts": {} if untrusted else read_receipts(prefix),
+        "receipts": {} if untrusted else read_receipts(home),
         "components": {name: OBSERVERS[name](place, **asked) for name, asked in request.get("components", {}).items()},
     }
 

@@ -15,6 +15,13 @@ from ..._base.process import SYSTEM_PATH, log_in
 LOGIN_SHELL = ("bash", "-l", "-c", 'exec "$@"', "bash")
 
 
+def login_shell(home: str | None) -> tuple[str, ...]:
+    """With the home of a named environment, its job settings are read after the profile."""
+    if home is None:
+        return LOGIN_SHELL
+    return (*LOGIN_SHELL[:3], '[ ! -r "$1" ] || . "$1"; shift; exec "$@"', "bash", f"{home}/env.sh")
+
+
 def job_account(wanted: str | None, owner: int) -> str:
     """owner is the uid that controls the target Python. Raises LookupError with the reason."""
     own = os.geteuid()

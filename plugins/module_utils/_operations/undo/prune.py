@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from pathlib import Path
-from typing import Mapping
 
 from ..._base.files import link_target
 from ..._python.selection import selected_releases
+from ..._receipts.environments import held_elsewhere
 from ..._receipts.history import artifact, generations, linked, releases
 from ..._receipts.records import Receipt
 from ..._receipts.released import is_named_after
@@ -31,11 +31,12 @@ def prune_here(context: Context, request: PruneRequest) -> tuple[list[Diff], lis
     outcome, component, keep = Outcome(context), request["component"], request["keep"]
     with contextlib.ExitStack() as stack:
         outcome.hold(stack, component, "artifacts")
-        held = stored_receipts(context.prefix)
-        in_use = _linked_folders(context.prefix, component, held)
+        held = stored_receipts(context.home)
+        everywhere = [held, *held_elsewhere(context.prefix, context.environment).values()]
+        in_use = _linked_folders(context.prefix, component, everywhere)
         if in_use is None:
             return [], list(build_products(context.prefix, request["build_dir"], component))
-        versions = generations(held[component]) if component in held else []
+        versions = [one for some in everywhere if component in some for one in generations(some[component])]
         needed = in_use.union(str(release) for one in versions for release in releases(one))
         homes = [release.parent for release in releases(held[component])] if component in held else []
         # A job that was started under gpufabric_allow_busy may still use any of them.
@@ -56,9 +57,11 @@ def surplus(versions: dict[str, list[Path]], spared: set[str], keep: int) -> lis
     return others[max(0, keep - len(spared.intersection(versions))) :]
 
 
-def _linked_folders(prefix: str, component: str, held: Mapping[str, Receipt]) -> set[str] | None:
+def _linked_folders(prefix: str, component: str, held: list[dict[str, Receipt]]) -> set[str] | None:
     """Its folders that a kept version of another component was built for. None when that cannot be told."""
-    links = [linked(prefix, name, one) for name, receipt in held.items() for one in generations(receipt)]
+    links = [
+        linked(prefix, name, one) for some in held for name, receipt in some.items() for one in generations(receipt)
+    ]
     wanted = [link[component] for link in links if component in link]
     return None if None in wanted else {one.folder for one in wanted if one and one.folder}
 

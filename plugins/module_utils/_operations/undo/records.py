@@ -34,7 +34,12 @@ class TargetPython(TypedDict):
     torch: str | None
 
 
-class UndoRequest(LocalRequest):
+class _Beside(TypedDict, total=False):
+    nothing_named: bool  # for any environment of the node
+    going: dict[str, list[str]]  # by environment: the components that this run removes there first
+
+
+class UndoRequest(LocalRequest, _Beside):
     operation: Literal["rollback", "uninstall"]
     components: list[str]  # in the order in which they are applied
     everything: bool  # that is not skipped; then what belongs to no one component goes too, if none stays

@@ -37,8 +37,8 @@ def roll_back(
         _Rollback(outcome, traits, python).run(names, stay)
 
 
-def candidates(prefix: str) -> list[str]:
-    found = ((name, receipt, _earlier(receipt)) for name, receipt in stored_receipts(prefix).items())
+def candidates(home: str) -> list[str]:
+    found = ((name, receipt, _earlier(receipt)) for name, receipt in stored_receipts(home).items())
     return [f"{name} from {now['version']} to {earlier['version']}" for name, now, earlier in found if earlier]
 
 
@@ -64,7 +64,7 @@ def _superseded(receipt: Generation) -> bool:
 class _Rollback:
     def __init__(self, outcome: Outcome, traits: Mapping[str, Traits], python: TargetPython | None) -> None:
         self._outcome, self._prefix, self._traits, self._python = outcome, outcome.context.prefix, traits, python
-        self._held = stored_receipts(self._prefix)
+        self._held = stored_receipts(outcome.context.home)
         self._chosen: dict[str, Generation] = {}  # the versions to return to
 
     def run(self, names: list[str], stay: Collection[str]) -> None:
@@ -172,4 +172,4 @@ class _Rollback:
             if earlier["digest"] == undone["digest"]:
                 undone["digest"], undone["version"] = None, "an unfinished upgrade"
             evidence = described(evidence, evidence.get("files", ()))
-            save_receipt(self._prefix, name, {**earlier, "evidence": evidence}, undone=undone)
+            save_receipt(context.home, name, {**earlier, "evidence": evidence}, undone=undone)

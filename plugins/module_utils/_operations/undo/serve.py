@@ -26,15 +26,15 @@ def undo(context: Context, request: UndoRequest) -> UndoAnswer:
 
 
 def undo_here(context: Context, request: UndoRequest) -> PlaceAnswer:
-    if reason := why_untrusted(context.prefix):
+    if reason := why_untrusted(context.prefix) or why_untrusted(context.home):
         raise untrusted(context.prefix, reason)
     outcome, python, offered = Outcome(context), request["python"], []
-    sites = known_sites(context.prefix, python["site_packages"] if python else None)
+    sites = known_sites(context.prefix, python["site_packages"] if python else None, context.environment)
     found = {str(site): sharing(site) for site in sites}
     if request["operation"] == "uninstall":
         Uninstall(outcome, request, sites).run()
     else:
-        offered = candidates(context.prefix)
+        offered = candidates(context.home)
         roll_back(outcome, request["components"], request["traits"], python, request["stay"])
     return {
         "components": outcome.components,

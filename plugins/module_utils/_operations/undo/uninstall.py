@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import contextlib
 from pathlib import Path
+from typing import Mapping
 
 from ..._base.finding import Finding
 from ..._base.problem import Problem, explained_os_errors
 from ..._os_packages.added import FILE as PACKAGES_FILE
 from ..._os_packages.added import added_packages, damaged_list
 from ..._receipts.deferred import note_waiting
+from ..._receipts.history import artifact
+from ..._receipts.records import Receipt
 from ..._receipts.stored import receipt_path
 from ..._undo.environments import noted_prefixes
 from ..._undo.files import remove_files_in_prefix
 from ..._undo.outcome import Outcome
-from ..._undo.prefix import build_products, is_building, sweep
+from ..._undo.prefix import build_products, is_building, sweep, sweep_home
 from ..._undo.removal import Removal
 from .records import UndoRequest
 from .removers import remover_for
@@ -23,7 +26,8 @@ from .removers import remover_for
 class Uninstall:
     def __init__(self, outcome: Outcome, request: UndoRequest, sites: list[Path]) -> None:
         self._outcome, self._context, self._request = outcome, outcome.context, request
-        self._removal = Removal(outcome, sites, request["leave"], request["node_name"], request["keep_packages"])
+        going = request.get("going") if outcome.context.check_mode else None
+        self._removal = Removal(outcome, sites, request["leave"], request["node_name"], request["keep_packages"], going)
         self._prefix, self._held, self._traits = outcome.context.prefix, self._removal.receipts, request["traits"]
         self._removers = {
             name: remover_for(name, self._held.get(name), self._traits) for name in (*self._traits, *self._held)
@@ -53,24 +57,37 @@ class Uninstall:
             summary = "the list of the OS packages that gpufabric added is damaged, so those packages stay"
             remedy = "Find them in /var/log/apt/history.log, remove those that you do not need, and delete that file."
             outcome.findings.append(Finding("package_list_damaged", "warning", summary, str(damaged), remedy).record())
-        for remover in self._removers.values():
+        for remover in () if self._context.environment else self._removers.values():
             remover.report_pending(outcome)
 
     def _version(self, name: str) -> str | None:
         return self._held[name]["version"] if name in self._held else None
 
     def _refusal(self, name: str, names: list[str]) -> Problem | None:
-        users = [other for other in self._held if other not in names and name in self._needs(other)]
+        users = [other for other in self._held if other not in names and name in self._needs(other, self._held)]
         if users and name in self._held:
             remedy = f"To remove them together, set gpufabric_components={','.join([*names, *users])}."
+            return Problem("still_needed", f"{name} is needed by {', '.join(users)}", "", remedy)
+        if name in self._held and not self._traits[name]["in_container"] and (users := self._users_elsewhere(name)):
+            remedy = "Uninstall those first, or in the same run."
             return Problem("still_needed", f"{name} is needed by {', '.join(users)}", "", remedy)
         if any(map(is_building, Path(self._request["build_dir"]).glob(f"{name}-*"))):
             return Problem("deferred", f"a build of {name} is running", "", "Run again when it has ended.")
         return None
 
-    def _needs(self, name: str) -> set[str]:
+    def _users_elsewhere(self, name: str) -> list[str]:
+        """Of something that the node has once, for all its environments."""
+        others = {} if self._context.environment else self._removal.environments
+        return [
+            f"{one}/{user}"
+            for one, held in others.items()
+            for user in held
+            if user == name or name in self._needs(user, held)
+        ]
+
+    def _needs(self, name: str, held: Mapping[str, Receipt]) -> set[str]:
         loads = self._traits[name]["loads"] if name in self._traits else []
-        return self._removers[name].needs(self._prefix, self._held[name]).union(loads)
+        return remover_for(name, held[name], self._traits).needs(self._prefix, held[name]).union(loads)
 
     def _attempt(self, name: str) -> bool:
         outcome, before, version = self._outcome, self._outcome.count, self._version(name)
@@ -80,13 +97,13 @@ class Uninstall:
                     self._context.require_idle("uninstalling")
                 self._remove(name)
                 self._remove_products(name)
-                outcome.discard(receipt_path(self._prefix, name))
+                outcome.discard(receipt_path(self._context.home, name))
         except Problem as problem:
             outcome.fail(name, problem, version)
             return False
         self._held.pop(name, None)
         if not self._context.check_mode:
-            note_waiting(self._prefix, [], [name], 0)
+            note_waiting(self._context.home, [], [name], 0)
         if outcome.count > before:
             outcome.settle(name, "applied", "uninstall", version if self._context.check_mode else None)
         return True
@@ -105,17 +122,23 @@ class Uninstall:
         """A component that was never installed keeps nothing here. One whose install failed may."""
         prefix, build_dir = self._prefix, self._request["build_dir"]
         others = (name for name in self._removers if name not in (*removed, *self._request["cached"]))
-        return [
+        own = [
             name for name in others if receipt_path(prefix, name).exists() or build_products(prefix, build_dir, name)
         ]
+        return [*own, *(f"the environment {name}" for name, held in self._removal.environments.items() if held)]
 
     def _remove_products(self, name: str) -> None:
-        for paths in build_products(self._prefix, self._request["build_dir"], name).values():
-            self._outcome.discard(*paths)
+        spared = {artifact(name, version) for version in self._removal.elsewhere(name)}
+        for product, paths in build_products(self._prefix, self._request["build_dir"], name).items():
+            self._outcome.discard(*(() if product in spared else paths))
 
     def _finish(self, removed: list[str]) -> None:
         """The list of what was added stays for as long as some of it does, so that a later run can remove that."""
         outcome, prefix = self._outcome, self._prefix
+        if self._context.environment:
+            if not self._held:
+                sweep_home(outcome, Path(self._context.home))
+            return
         if staying := ", ".join(self._staying(removed)):
             outcome.kept[f"{prefix}, with uv, and the OS packages for builds"] = f"this run does not remove {staying}"
             return

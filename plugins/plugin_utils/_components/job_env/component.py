@@ -12,13 +12,13 @@ from ....module_utils._components.job_env.files import VARIABLE, environment_tex
 from ....module_utils._components.job_env.findings import ENTRIES
 from ....module_utils._components.job_env.launchers import run_script
 from ....module_utils._components.job_env.observe import Observed
-from ....module_utils._components.job_env.places import written
+from ....module_utils._components.job_env.places import written, written_for_environment
 from ....module_utils._facts.host_health import NIC_MAPPING
 from ....module_utils._facts.network import GLOO_INTERFACE
 from ....module_utils._facts.rails import contested
 from ....module_utils._facts.rdma import port_name
 from ....module_utils._facts.records import Gpu, Port
-from ..._config.settings import SettingError
+from ..._config.settings import ENVIRONMENTS, SettingError
 from ..._config.versions import major
 from ..._model.component import Component
 from ..._model.node import Target
@@ -36,13 +36,15 @@ class JobEnv(Component):
     remembered = ("job_env_gid_index", "job_env_variables")
     observes = Observed
     changes_system = True
+    per_environment = True
 
     def plan(self, target: Target) -> Step:
-        step = Step("", {}, {"files": [str(path) for path in written(target.prefix)]}, safe_while_busy=True)
+        files = written_for_environment(target.home) if target.environment_name else written(target.prefix)
+        step = Step("", {}, {"files": [str(path) for path in files]}, safe_while_busy=True)
         toolkit, receipts = target.facts["toolkit"], target.receipts
         # Also what an earlier run installed, so that naming fewer components takes nothing away.
         has = {name for name in ("nvshmem", "gdrcopy") if name in target.steps or name in receipts}
-        nvshmem = f"{target.prefix}/nvshmem/current" if "nvshmem" in has else None
+        nvshmem = f"{target.home}/nvshmem/current" if "nvshmem" in has else None
         variables = {
             "CUDA_HOME": toolkit["home"] if toolkit and toolkit["kind"] == "cuda" else None,
             "ROCM_PATH": toolkit["home"] if toolkit and toolkit["kind"] == "rocm" else None,
@@ -56,8 +58,13 @@ class JobEnv(Component):
         paths = {"CMAKE_PREFIX_PATH": [nvshmem], "LD_LIBRARY_PATH": [f"{nvshmem}/lib"]} if nvshmem else {}
         paths = {name: folders for name, folders in paths.items() if variables.get(name, "") is not None}
         step.inputs = {"variables": variables, "paths": paths, "compat": _compat(target)}
-        step.parameters["programs"] = programs = _programs(target)
-        runner = run_script(target.prefix, programs)
+        several = bool(target.settings[ENVIRONMENTS])
+        programs = None if several else _programs(target)
+        step.parameters = {"programs": programs, "several": several}
+        if target.environment_name:
+            step.inputs["programs"] = programs
+            return step
+        runner = run_script(target.prefix, programs, several)
         if target.observed(self.name, Observed).get("runner", runner) != runner:
             step.drift = "gpufabric-run is missing, or is for another environment"
         step.effects = effects_of(target, target.observed(self.name, Observed), variables.get("NCCL_IB_HCA"))

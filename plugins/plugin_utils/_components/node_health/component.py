@@ -69,6 +69,7 @@ def _settings(target: Target) -> HealthSettings:
         "drain": given["node_health_drain"],
         "scontrol": given["node_health_scontrol"],
         "textfile": textfile,
+        "environments": list(given["gpufabric_environments"]),
     }
 
 

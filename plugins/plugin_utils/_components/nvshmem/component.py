@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -72,11 +73,11 @@ class Nvshmem(Component):
             name += f"-{step.artifact.name[-8:]}"
         elif target.settings["nvshmem_checksum"] and origin != "torch":
             name += f"-{str(source.get('sha256'))[:8]}"
-        home = f"{target.prefix}/nvshmem"
+        folder, links = f"{target.prefix}/nvshmem/{name}", f"{target.home}/nvshmem"  # environments share the folder
         step.inputs = {"release": name}
-        step.evidence = {"releases": [f"{home}/{name}"], "links": {f"{home}/current": name}}
+        step.evidence = {"releases": [folder], "links": {f"{links}/current": posixpath.relpath(folder, links)}}
         step.parameters = {"source": source, "origin": origin}
-        step.folder = f"{home}/{name}"
+        step.folder = folder
         step.downloads = partial(_downloads, target, source, step.folder)
         step.parameters["reinstall"] = bool(step.artifact and step.artifact.fresh)
         step.safe_while_busy = self.name not in target.receipts and not step.artifact

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from ....module_utils._base.homes import home_of
 from ....module_utils._base.problem import Problem
-from ....module_utils._components.python_env.records import NcclPin, TorchPin
+from ....module_utils._components.python_env.records import Move, NcclPin, TorchPin
 from ....module_utils._facts.records import NvidiaWheel, Python
 from ....module_utils._python.layout import users_folder
 from ..._config.pins import common_pins
-from ..._config.settings import plain_version
+from ..._config.settings import ENVIRONMENTS, plain_version
 from ..._config.versions import major, satisfies, version_numbers
 from ..._model.component import Component
 from ..._model.effects import Effects
@@ -48,17 +49,18 @@ class PythonEnv(Component):
             future = {**python, "nccl": {**python["nccl"], "version": nccl["version"]}}
         registration = _registration(target, python)
         paths = [python["executable"], *([f"{python['site_packages']}/torch/lib/libtorch_python.so"] if torch else [])]
+        move = _move(target)
         return Step(
             f"torch {str(python['torch']['version']).partition('+')[0]}" if python["torch"] else "without torch",
             inputs={"python": python["executable"], "torch": torch, "nccl": nccl, "registration": registration},
             evidence={"uid": python["uid"], "paths": paths, "texts": registration},
-            parameters={"uv": uv_source(target)},
+            parameters={"uv": uv_source(target), "move": move},
             downloads=partial(_downloads, target, torch, nccl, [] if installs_torch else paths, in_place=not drift),
-            drift=drift,
+            drift=drift or (f"it becomes the environment {target.environment_name}" if move else ""),
             safe_while_busy=not drift or not found,
             in_environment=True,
             adds_packages=bool(torch),
-            changes_facts=bool(drift),
+            changes_facts=bool(drift or move),
             future_python=future,
             effects=_effects(target, python, torch if installs_torch else None, nccl if drift else None),
         )
@@ -76,13 +78,22 @@ def _effects(target: Target, python: Python, torch: TorchPin | None, nccl: NcclP
     return Effects()
 
 
+def _move(target: Target) -> Move | None:
+    """Its own receipt goes last, since that tells where the others are."""
+    if not (source := target.observation.get("moves_from")):
+        return None
+    names = sorted(target.observation.get("moving", ()), key=PythonEnv.name.__eq__)
+    return {"source": home_of(target.prefix, source), "components": names}
+
+
 def _refuse_a_second(target: Target) -> None:
     applied, settings = target.observation.get("applied"), target.settings
     if not applied or settings["gpufabric_python"] or settings["python_env_second"]:
         return
-    for name in ("gpufabric_container", "gpufabric_python"):
+    for name in ("gpufabric_container", "gpufabric_python", ENVIRONMENTS):
         if (value := applied["values"].get(name)) and not settings[name]:
-            summary = f"{name} is not set, so this run would set up a second environment in {target.prefix}/venv"
+            value = ",".join(value) if isinstance(value, dict) else value
+            summary = f"{name} is not set, so this run would set up a second environment in {target.home}/venv"
             remedy = f"Set {name} as before. If you do want a second environment, set python_env_second=true once."
             raise Problem("setting_forgotten", summary, f"the node was set up with {name}={value}", remedy)
 
@@ -128,7 +139,7 @@ def _expected(target: Target, torch: TorchPin) -> Python:
     cuda, base = toolkit_major(target), target.observation["base_python"]["version"]
     pin = common_pins("python")["torch"].get(cuda, {})
     short = ".".join(map(str, version_numbers(base)[:2]))
-    site = f"{target.prefix}/venv/lib/python{short}/site-packages"
+    site = f"{target.home}/venv/lib/python{short}/site-packages"
     libraries: dict[str, NvidiaWheel] = {
         name: {"version": pin[name], "distribution": f"nvidia-{name}-cu{cuda}", "path": f"{site}/nvidia/{name}"}
         for name in ("nvshmem", "nccl")
@@ -138,10 +149,10 @@ def _expected(target: Target, torch: TorchPin) -> Python:
         "nvshmem": libraries.get("nvshmem"),
         "nccl": libraries.get("nccl"),
         "deepep": None,
-        "prefix": f"{target.prefix}/venv",
+        "prefix": f"{target.home}/venv",
         "kind": "venv",
         "externally_managed": False,
-        "executable": f"{target.prefix}/venv/bin/python",
+        "executable": f"{target.home}/venv/bin/python",
         "version": base,
         "abi": f"cp{short.replace('.', '')}",
         "site_packages": site,

@@ -10,7 +10,7 @@ from .kept import STACK, changed_since, coverage, kept_proofs
 from .notes import Notes
 from .participant import Participant
 from .ranks.members import wanted_tests
-from .tests import PREFIX
+from .tests import PREFIX, own_tests
 
 
 def prove_alone(host: str, participant: Participant, time: str, rebooted: bool) -> None:
@@ -18,7 +18,7 @@ def prove_alone(host: str, participant: Participant, time: str, rebooted: bool) 
     notes = Notes(host)
     if not (inspection := notes.readable) or notes.failures or inspection["builder"] == "only":
         return
-    names = [name for name in wanted_tests(inspection) if name != RDMA]
+    names = [name for name in own_tests(wanted_tests(inspection), inspection["settings"]) if name != RDMA]
     if not names or not _is_due(notes, inspection, names, rebooted):
         return
     # The node may be drained, so Slurm would not grant it.

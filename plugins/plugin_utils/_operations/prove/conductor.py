@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 
 from ....module_utils._base.finding import Finding, has_error
 from ..._config.settings import SettingError, resolve
+from ..._model.history import host_of
 from ..._model.proof import RDMA, NodeResult, Verdict
 from ..._model.report import FabricSection, Proof
 from ..._planning.planner import bad_setting
@@ -26,8 +27,9 @@ from .tests import TESTS
 
 
 class Progress(TypedDict):
-    ahead: list[str]  # the labels of the tests that have not begun
+    ahead: list[tuple[str, str | None]]  # the tests that have not begun: each one's label and environment
     label: str | None
+    environment: str | None
     trials: list[dict[str, Any]]  # of that test: one for each kind of node
     proofs: list[Proof]
     fabric: FabricSection | None
@@ -40,7 +42,9 @@ class Round(TypedDict):
 
 
 class Campaign(State):
-    progress = Stored[Progress](lambda: Progress(ahead=[], label=None, trials=[], proofs=[], fabric=None))
+    progress = Stored[Progress](
+        lambda: Progress(ahead=[], label=None, environment=None, trials=[], proofs=[], fabric=None)
+    )
 
 
 class Conductor:
@@ -55,11 +59,11 @@ class Conductor:
     def begin(self) -> int:
         """Returns the most rounds that the fabric test can take."""
         notes = [Notes(host) for host in self._hosts]
-        labels = dict.fromkeys(label for own in notes for label in own.rank_admissions)
+        labels = dict.fromkeys((label, own.environment) for own in notes for label in own.rank_admissions)
         if any(RDMA in tested["tests"] for own in notes if (tested := own.tested)):
-            labels[RDMA] = None
-        ahead = sorted(labels, key=lambda label: TESTS.index(label.split()[0]))
-        self._campaign.progress = Progress(ahead=ahead, label=None, trials=[], proofs=[], fabric=None)
+            labels[RDMA, None] = None
+        ahead = sorted(labels, key=lambda test: TESTS.index(test[0].split()[0]))
+        self._campaign.progress = Progress(ahead=ahead, label=None, environment=None, trials=[], proofs=[], fabric=None)
         return self._rdma_trial().most_rounds
 
     def pair(self, forks: int) -> Round:
@@ -100,7 +104,8 @@ class Conductor:
         """Close this test. Returns whether there is another."""
         for trial in self._trials:
             self._close(trial)
-        label = self._progress["label"] = self._progress["ahead"].pop(0) if self._progress["ahead"] else None
+        label, environment = self._progress["ahead"].pop(0) if self._progress["ahead"] else (None, None)
+        self._progress["label"], self._progress["environment"] = label, environment
         self._trials = [] if label is None else [self._rdma_trial()] if label == RDMA else [*self._rank_trials(label)]
         return label is not None
 
@@ -112,12 +117,17 @@ class Conductor:
             records = rdma_outcome.node_records(trial)
             results = rdma_outcome.to_keep(trial, records, self._time) if self._keeping else _bare(records)
         else:
-            self._progress["proofs"] += rank_outcome.proofs(trial, self._time)
+            self._progress["proofs"] += map(self._in_environment, rank_outcome.proofs(trial, self._time))
             results = rank_outcome.node_results(trial, self._time)
         for host, (result, verdicts) in results.items():
             Notes(host).add(result, verdicts)
             if has_error(map(Finding.from_node, result["findings"])):
                 Notes(host).leave_the_rest(f"it failed {self._progress['label']}")
+
+    def _in_environment(self, proof: Proof) -> Proof:
+        if name := self._progress["environment"]:
+            return {**proof, "environment": name, "hosts": [host_of(key, name) for key in proof["hosts"]]}
+        return proof
 
     def _stays(self, host: str, label: str) -> bool:
         if (why := Notes(host).why_left(label)) is not None:
@@ -138,9 +148,9 @@ class Conductor:
         return Trial({host: admission["member"] for host, admission in admitted.items()}, options)
 
     def _rank_trials(self, label: str) -> list[RankTrial]:
-        """Only like nodes meet. The first one's settings stand for them all."""
+        """Only like nodes meet, and one environment at a time. The first one's settings stand for them all."""
         kinds: dict[str, dict[str, Admission]] = defaultdict(dict)
-        for host in self._hosts:
+        for host in (host for host in self._hosts if Notes(host).environment == self._progress["environment"]):
             if (admission := Notes(host).rank_admissions.get(label)) and self._stays(host, label):
                 kinds[admission["member"]["kind"]][host] = admission
         return [

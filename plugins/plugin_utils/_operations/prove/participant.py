@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from ....module_utils._base.finding import Finding, garbled
+from ....module_utils._base.homes import home_of
 from ....module_utils._operations.prove.batch import LONGEST_OUTPUT
 from ....module_utils._operations.prove.records import Finished, JobResult, RankSurvey, Started, Survey
-from ..._config.settings import SettingError
+from ..._config.settings import ENVIRONMENT, SettingError
 from ..._model.history import Inspection
 from ..._model.proof import RDMA, RankTest, label_of
 from ..._model.report import End
@@ -97,6 +98,8 @@ class Participant:
                 request = ranks.survey_request(inspection)
                 survey = survey or self._answer(RankSurvey, step="survey_ranks", names=self._names, **request)
                 member = ranks.admit(test, inspection, survey)
+                if name := inspection["settings"].get(ENVIRONMENT):
+                    member["home"] = home_of(inspection["settings"]["gpufabric_prefix"], name)
                 if self._check_mode:
                     raise LeftOut("check mode starts none")
                 self._notes.update("rank_admissions", **{label: {"member": member, "options": options}})

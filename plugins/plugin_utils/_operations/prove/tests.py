@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 from ....module_utils._base.secrets import MASK
 from ..._components.registry import COMPONENTS
-from ..._config.settings import SettingError, Settings, known_words
+from ..._config.settings import ENVIRONMENT, ENVIRONMENTS, SettingError, Settings, known_words
 from ..._model.proof import RDMA
 
 PREFIX = "gpufabric_prove_"
@@ -56,6 +56,13 @@ def asked_tests(settings: Settings) -> list[str]:
     if "none" in asked and set(asked) != {"none"}:
         raise SettingError(f"{PREFIX}tests has none beside other tests; give one or the other")
     return [name for name in ("auto", *TESTS) if name in asked]
+
+
+def own_tests(names: list[str], settings: Settings) -> list[str]:
+    """Where there are named environments, the node tests its rails, and each of them the rest."""
+    if settings[ENVIRONMENTS] or ENVIRONMENT in settings:
+        return [name for name in names if (name == RDMA) != (ENVIRONMENT in settings)]
+    return names
 
 
 def options_of(settings: Settings) -> Options:

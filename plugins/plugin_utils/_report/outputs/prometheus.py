@@ -97,6 +97,8 @@ def _node(name: str, host: HostEntry) -> Iterator[_Sample]:
 def _proven(node: dict[str, object], proven: Proven) -> Iterator[_Sample]:
     test = label_of(proven["test"], proven["variant"])[:LONGEST_ID]
     labels = {**node, "test": test, "scope": "across_nodes" if proven["across_nodes"] else "alone"}
+    if "environment" in proven:
+        labels["environment"] = proven["environment"][:LONGEST_ID]
     yield "node_proof_ok", labels, proven["ok"]
     with contextlib.suppress(ValueError):
         yield "node_proof_timestamp_seconds", labels, epoch_seconds(proven["time"])

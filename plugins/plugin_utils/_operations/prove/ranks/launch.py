@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import PurePath
 
-from .....module_utils._operations.prove.login import LOGIN_SHELL
+from .....module_utils._operations.prove.login import LOGIN_SHELL, login_shell
 from ...._config.settings import ROLES
 from ...._model.proof import label_of
 from ..records import Assignment, PairedJob
@@ -48,7 +48,9 @@ def assignments(members: Mapping[str, Member], options: Options, passes: int) ->
 
     def assignment(member: Member, own: list[dict[str, object]], launcher: list[str], seconds: int) -> Assignment:
         agent = [member["python"], "-I", "-S", "-c", _BOOT]
-        job = PairedJob(argv=[*launcher, *LOGIN_SHELL, *agent], env={}, timeout=seconds + _SLACK_SECONDS)
+        job = PairedJob(
+            argv=[*launcher, *login_shell(member.get("home")), *agent], env={}, timeout=seconds + _SLACK_SECONDS
+        )
         job["stdin"] = json.dumps({**request, "seats": own})
         if member["container"]:  # its variables are the container's own
             engine, name = member["container"]

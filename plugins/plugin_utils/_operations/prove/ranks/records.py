@@ -19,7 +19,11 @@ class Network(TypedDict):
     near: bool  # a rail shares a PCIe switch with a GPU
 
 
-class Member(TypedDict):
+class _Named(TypedDict, total=False):
+    home: str  # of its environment, if that has a name
+
+
+class Member(_Named):
     """A node as one test knows it."""
 
     test: RankTest
