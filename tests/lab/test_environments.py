@@ -31,6 +31,7 @@ def in_job(node, *argv):
     return node.run("bash", "-l", "-c", 'exec "$@"', "bash", RUN, *argv, user="alice", check=False)
 
 
+@pytest.mark.thorough
 def test_two_environments_through_a_move_an_upgrade_a_rollback_and_an_uninstall(lab):
     node, project = add_node(lab), lab.project("deepep")
     lab.play("site.yml", settings=settings(lab, project=project, gpufabric_components="deepep,job_env")).succeeded()
@@ -76,7 +77,8 @@ def test_two_environments_through_a_move_an_upgrade_a_rollback_and_an_uninstall(
     assert timeouts(node) == ["100", "7"]
 
     lab.play("uninstall.yml", settings=only_vllm).succeeded()
-    assert not node.exists(f"{HOMES}/vllm") and not node.exists(f"{SITE}/_gpufabric")
+    assert not node.exists(f"{HOMES}/vllm")
+    assert not node.exists(f"{SITE}/_gpufabric")
     assert lab.play("site.yml", settings=with_environments(lab, project, sglang=sglang)).succeeded().changed == 0
 
     lab.play("uninstall.yml").succeeded()
@@ -105,7 +107,9 @@ def test_environments_in_a_rollout_fail_and_are_proven_one_by_one(lab):
     outcomes = {
         (one["environment"], *one["hosts"]): one["ok"] for one in proven.report["proofs"] if one["stage"] != "kept"
     }
-    assert outcomes[("vllm", "gpu01", "gpu02")] and outcomes[("sglang", "gpu01")] and not outcomes[("sglang", "gpu02")]
+    assert outcomes[("vllm", "gpu01", "gpu02")]
+    assert outcomes[("sglang", "gpu01")]
+    assert not outcomes[("sglang", "gpu02")]
     assert (proven.status(nodes[0]), proven.status(nodes[1])) == ("ready", "failed")
 
 
