@@ -94,6 +94,7 @@ def _parser() -> argparse.ArgumentParser:
         add("-i", "--inventory", action="append", help="a hostfile, any Ansible inventory, or 'host1,host2'")
         add("-l", "--limit", metavar="PATTERN", help="only these nodes")
         add("-e", "--extra-vars", action="append", default=[], metavar="SETTINGS", help="key=value, JSON, YAML, @file")
+        add("--env", metavar="NAMES", help="only these of gpufabric_environments")
         add("-u", "--user", help="log in as this user")
         add("-k", "--ask-pass", action="store_true", help="ask for the SSH password")
         add("-K", "--ask-become-pass", action="store_true", help="ask for the sudo password")
@@ -127,6 +128,10 @@ def _play(arguments: argparse.Namespace) -> tuple[int, str]:
         if not arguments.limit:
             raise Error("name the nodes whose hardware you accept with -l; -l all names every node")
         arguments.extra_vars = [*arguments.extra_vars, "gpufabric_accept_hardware=true"]
+    if arguments.env is not None:
+        if not arguments.env.strip(" ,;"):
+            raise Error("--env is blank; name an environment, or leave it out for all")
+        arguments.extra_vars = [*arguments.extra_vars, json.dumps({"gpufabric_only_environments": arguments.env})]
     options = Options(
         limit=arguments.limit,
         user=arguments.user,

@@ -1,21 +1,11 @@
 """Several Python environments on one node: alice's venv, and a real conda environment."""
 
 import pytest
-from support.lab.building import PYTHON, SITE, builds, evaluate, settings
-from support.lab.environments import python_home
+from support.lab.building import PYTHON, SITE, add_node_with_conda, builds, evaluate, settings
 
 CONDA = "/opt/conda/envs/sglang/bin/python"
 RUN = "/opt/gpufabric/bin/gpufabric-run"
 HOMES = "/opt/gpufabric/environments"
-
-
-def add_node(lab, name="gpu01"):
-    """The conda environment borrows the node's torch, which is too large to copy."""
-    folder = lab.shared_folder(f"conda-{name}", seed=python_home("3.11"))
-    node = lab.add(name, torch=True, shared={"/opt/conda/envs/sglang": folder})
-    node.run("chown", "-R", "alice:", "/opt/conda/envs/sglang")
-    node.write("/opt/conda/envs/sglang/lib/python3.11/site-packages/torch.pth", SITE, user="alice")
-    return node
 
 
 def with_environments(lab, project, components="deepep,job_env", **environments):
@@ -33,7 +23,7 @@ def in_job(node, *argv):
 
 @pytest.mark.thorough
 def test_two_environments_through_a_move_an_upgrade_a_rollback_and_an_uninstall(lab):
-    node, project = add_node(lab), lab.project("deepep")
+    node, project = add_node_with_conda(lab), lab.project("deepep")
     lab.play("site.yml", settings=settings(lab, project=project, gpufabric_components="deepep,job_env")).succeeded()
     vllm = {"gpufabric_python": PYTHON, "job_env_variables": {"ONLY_VLLM": "1"}}
     sglang = {"gpufabric_python": CONDA, "deepep_cpu_timeout": 7}
@@ -88,7 +78,7 @@ def test_two_environments_through_a_move_an_upgrade_a_rollback_and_an_uninstall(
 
 @pytest.mark.thorough
 def test_environments_in_a_rollout_fail_and_are_proven_one_by_one(lab):
-    nodes, project = [add_node(lab, name) for name in ("gpu01", "gpu02")], lab.project("deepep")
+    nodes, project = [add_node_with_conda(lab, name) for name in ("gpu01", "gpu02")], lab.project("deepep")
     vllm, sglang = {"gpufabric_python": PYTHON}, {"gpufabric_python": CONDA}
     broken = with_environments(lab, project, vllm=vllm, sglang={**sglang, "deepep_version": "f" * 40})
 
@@ -115,7 +105,7 @@ def test_environments_in_a_rollout_fail_and_are_proven_one_by_one(lab):
 
 @pytest.mark.thorough
 def test_environments_from_a_bundle(lab):
-    project, maker, bare = lab.project("deepep"), add_node(lab), add_node(lab, "gpu02")
+    project, maker, bare = lab.project("deepep"), add_node_with_conda(lab), add_node_with_conda(lab, "gpu02")
     wanted = with_environments(
         lab, project, vllm={"gpufabric_python": PYTHON}, sglang={"gpufabric_python": CONDA, "deepep_cpu_timeout": 7}
     )

@@ -2,7 +2,7 @@
 
 import pytest
 from support.lab.manual import Reader
-from support.manual import DAY, FIRST_SCREEN, GUIDES, ROOT, missing_lines
+from support.manual import DAY, ENVIRONMENTS, FIRST_SCREEN, GUIDES, ROOT, missing_lines
 
 
 @pytest.mark.parametrize(
@@ -11,6 +11,7 @@ from support.manual import DAY, FIRST_SCREEN, GUIDES, ROOT, missing_lines
         pytest.param(FIRST_SCREEN, id="readme"),
         pytest.param(GUIDES, id="guides", marks=pytest.mark.thorough),
         pytest.param(DAY, id="an_operators_day", marks=pytest.mark.thorough),
+        pytest.param(ENVIRONMENTS, id="environments", marks=pytest.mark.thorough),
     ],
 )
 def test_a_reader_sees_what_the_manual_shows(lab, pages):

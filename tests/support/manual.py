@@ -14,6 +14,7 @@ TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+]+Z?|\d{4}-\d\d-\d\d \d\d:\d\d UTC")
 # The pages of one walk follow each other on the same nodes, which are bare at its start.
 FIRST_SCREEN = ("README.md", "docs/reference/report.md", "docs/check-on-the-node.md")
 DAY = ("docs/operate-a-fleet.md",)
+ENVIRONMENTS = ("docs/several-environments.md",)
 GUIDES = (
     "docs/quick-start.md",
     "docs/install.md",

@@ -9,7 +9,18 @@ import pytest
 import yaml
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import specification
 from support.lab.manual import EVENTS
-from support.manual import DAY, FIRST_SCREEN, GAP, GUIDES, ROOT, blocks, excerpt, missing_lines, with_outputs
+from support.manual import (
+    DAY,
+    ENVIRONMENTS,
+    FIRST_SCREEN,
+    GAP,
+    GUIDES,
+    ROOT,
+    blocks,
+    excerpt,
+    missing_lines,
+    with_outputs,
+)
 
 from gpufabric._cli import _parser
 
@@ -127,7 +138,7 @@ def test_every_example_is_run_or_says_why_not(page):
     for block in blocks(PAGES[page]):
         assert block.event in (None, *EVENTS)
         if block.language not in ("yaml", "ini", "text") and not block.not_run:
-            assert page in (*FIRST_SCREEN, *GUIDES, *DAY), block.text
+            assert page in (*FIRST_SCREEN, *GUIDES, *DAY, *ENVIRONMENTS), block.text
             assert block.commands or f"$ python {block.file}\n" in PAGES[page], block.text
 
 

@@ -134,6 +134,7 @@ class Home(TypedDict):
     """An environment that the node has receipts of."""
 
     python: str | None
+    components: list[str]
     applied: Applied | None
 
 

@@ -38,6 +38,7 @@ RETURN = r"""
 """
 
 import json
+import os
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -51,6 +52,7 @@ def main() -> None:
         "request": {"type": "dict", "default": {}},
     }
     module = AnsibleModule(options, supports_check_mode=True)
+    os.umask(0o022)  # a note may be the first thing in its folder, which every user must be able to read
     module.exit_json(answer=json.dumps(observe(**module.params["request"])))
 
 

@@ -32,6 +32,7 @@ RETURN = r"""
 """
 
 import json
+import os
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -40,6 +41,7 @@ from ...module_utils._operations.verify import verify
 
 def main() -> None:
     module = AnsibleModule({"request": {"type": "dict", "default": {}}}, supports_check_mode=True)
+    os.umask(0o022)  # a note may be the first thing in its folder, which every user must be able to read
     module.exit_json(answer=json.dumps(verify(**module.params["request"])))
 
 

@@ -105,7 +105,7 @@ def given_for(name: str, own: object, given: Settings, everything: bool = False)
         close = nearest(setting, sorted(may_differ()))
         hint = f": {close}" if close.endswith("?") else ""
         raise SettingError(f"{ENVIRONMENTS}.{name} has {setting!r}, which is no setting{hint}")
-    merged = {**given, **own, ENVIRONMENTS: {}}
+    merged = {setting: value for setting, value in {**given, **own}.items() if setting != ENVIRONMENTS}
     for setting in (setting for setting in own if setting.endswith(_ADDED_UP) and setting in given):
         if isinstance(own[setting], dict) and isinstance(given[setting], dict):
             merged[setting] = {**given[setting], **own[setting]}
@@ -132,7 +132,7 @@ def _components(name: str, own: Mapping[str, object], given: Settings) -> list[s
 def settings_for(name: str, given: Settings) -> Settings:
     """given is from given_for. Raises SettingError."""
     try:
-        settings = resolve(given)
+        settings = resolve({**given, ENVIRONMENTS: {}})
         asked_and_skipped(settings)
     except SettingError as error:
         raise SettingError(f"{error} (in the environment {name})") from None

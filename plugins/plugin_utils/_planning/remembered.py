@@ -56,10 +56,11 @@ def _not_default(settings: Settings, *roles: str) -> set[str]:
 
 def recalled(given: Settings, observation: Observation, environment: str | None = None) -> Settings:
     """The settings that were not given, as the node remembers them of itself or of that environment."""
-    applied = _applied(observation, environment)
+    home = observation.get("homes", {}).get(environment or "")
+    applied = home["applied"] if home else observation.get("applied")
     values = {name: value for name, value in applied["values"].items() if name in _kept_by_value()} if applied else {}
     if "gpufabric_components" in values:  # the last run need not have named all that the node has
-        held = [name for name in observation["receipts"] if name in COMPONENTS]
+        held = [name for name in (home["components"] if home else observation["receipts"]) if name in COMPONENTS]
         values["gpufabric_components"] = [*words(values["gpufabric_components"]), *held]
     if given.keys() & {*_OF_ENVIRONMENT[:2], ENVIRONMENTS}:  # it may be another environment
         values = {name: value for name, value in values.items() if name not in (*_OF_ENVIRONMENT[:3], ENVIRONMENTS)}
@@ -68,11 +69,6 @@ def recalled(given: Settings, observation: Observation, environment: str | None 
     ):  # only their names, and only of those that the node still has
         values[ENVIRONMENTS] = dict.fromkeys(name for name in names if name in observation.get("homes", ()))
     return {name: value for name, value in values.items() if name not in given}
-
-
-def _applied(observation: Observation, environment: str | None) -> Applied | None:
-    home = observation.get("homes", {}).get(environment) if environment else observation
-    return home.get("applied") if home else None
 
 
 def held_to_receipts(given: Settings, observation: Observation) -> list[str]:

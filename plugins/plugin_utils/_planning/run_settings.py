@@ -9,7 +9,7 @@ from ...module_utils._base.homes import DEFAULT
 from ...module_utils._observation.records import Observation
 from .._components.criteria import waivers
 from .._config.expressions import expectations
-from .._config.settings import ENVIRONMENTS, SettingError, Settings, words
+from .._config.settings import SettingError, Settings, words
 from .._model.node import Builder
 from .._model.run import Run
 from .environment_settings import ONLY, chosen_environments, given_for, listed_environments, of_the_node, settings_for
@@ -53,16 +53,11 @@ def run_settings(given: Settings, run: Run, builder: Builder | None, seen: Obser
                     "gpufabric_python": own.get("gpufabric_python") if listed[name] else homes[name]["python"],
                 }
             elif seen and name in homes:
-                own = {**recalled_for(name, own, seen), **own}
+                own = {**recalled(own, seen, name), **own}
             found.environments[name] = _for_this_run(settings_for(name, own), run, builder)
         except SettingError as error:
             found.refused[name] = {"finding": bad_setting(error).record()}
     return found
-
-
-def recalled_for(name: str, given: Settings, seen: Observation) -> Settings:
-    values = recalled({key: value for key, value in given.items() if key != ENVIRONMENTS}, seen, name)
-    return {key: value for key, value in values.items() if key != ENVIRONMENTS}
 
 
 def _for_this_run(settings: Settings, run: Run, builder: Builder | None) -> Settings:

@@ -27,7 +27,7 @@ def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
     for plan in plans.values():
         if plan.node is None:
             continue
-        for name in plan.node.artifacts if not plan.node.host else ():
+        for name in plan.node.artifacts if plan.node is (plan.node.machine.environments or [plan.node])[0] else ():
             holders[name].append(plan.node)
         if plan.node.builder and not plan.node.busy and not has_error(plan.findings):
             builders.append(plan.node)

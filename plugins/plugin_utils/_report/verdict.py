@@ -12,12 +12,14 @@ from ...module_utils._checks.preflight import without_lost_gpus
 from ...module_utils._checks.software import damaged
 from ...module_utils._observation.records import Loaded, Probes
 from .._components.registry import COMPONENTS
+from .._config.settings import ENVIRONMENTS, words
 from .._model.history import History
 from .._model.node import Node, Target
 from .._model.plan import Decision, NodePlan
 from .._model.proof import RDMA
 from .._model.refusals import Conflict
 from .._model.report import ComponentState, EntryParts, HostDetails
+from .._planning.environment_settings import ONLY
 from .._recipes.archs import build_archs
 from .forecast import reason_for
 from .proofs import judge_proofs
@@ -40,6 +42,9 @@ def judge_node(plan: NodePlan, history: History, mode: str) -> tuple[list[Findin
         findings += judge_proofs(node, history.tested, entry)
         if logbook := node.environment.observation.get("logbook"):
             entry["not_tested"] += logbook["unread"]
+        if node.settings[ONLY] and not node.host:
+            unseen = node.settings[ENVIRONMENTS].keys() - set(words(node.settings[ONLY]))
+            entry["not_tested"] += [f"the environment {name}: this run leaves it out" for name in sorted(unseen)]
         findings += _judge_components(plan, history, mode, entry)
         if mode in ("verify", "fabric") and not node.environment.receipts and not node.named:
             findings = _as_found(findings, plan, entry)

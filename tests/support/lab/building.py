@@ -2,6 +2,8 @@
 
 import difflib
 
+from support.lab.environments import python_home
+
 PYTHON = "/opt/env/bin/python"
 SITE = "/opt/env/lib/python3.11/site-packages"
 HOLD = "/run/lab-hold-build"
@@ -20,6 +22,15 @@ def make_shared_environment(node):
     node.write("/mnt/nfs/env/lib/python3.11/site-packages/torch.pth", SITE, user="alice")
     torchrun = node.read("/opt/env/bin/torchrun").replace("/opt/env/", "/mnt/nfs/env/")
     node.write("/mnt/nfs/env/bin/torchrun", torchrun, mode=0o755, user="alice")
+
+
+def add_node_with_conda(lab, name="gpu01"):
+    """The conda environment borrows the node's torch, which is too large to copy."""
+    folder = lab.shared_folder(f"conda-{name}", seed=python_home("3.11"))
+    node = lab.add(name, torch=True, shared={"/opt/conda/envs/sglang": folder})
+    node.run("chown", "-R", "alice:", "/opt/conda/envs/sglang")
+    node.write("/opt/conda/envs/sglang/lib/python3.11/site-packages/torch.pth", SITE, user="alice")
+    return node
 
 
 def builds(lab):

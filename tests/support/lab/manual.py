@@ -6,14 +6,19 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from support.lab.building import make_shared_environment
+from support.lab.building import add_node_with_conda, make_shared_environment
 from support.lab.checkout import copy_checkout
 from support.lab.images import SUDO_PASSWORD
 from support.lab.lab import Lab
 from support.lab.machines import BUSY_PAIR, H100_PAIR
-from support.manual import DAY, FIRST_SCREEN, GAP, GUIDES, ROOT, blocks, with_outputs
+from support.manual import DAY, ENVIRONMENTS, FIRST_SCREEN, GAP, GUIDES, ROOT, blocks, with_outputs
 
-NODES = {FIRST_SCREEN: ("gpu01", "gpu02"), GUIDES: ("gpu01", "gpu02", "gpu03"), DAY: ("gpu01", "gpu02", "gpu03")}
+NODES = {
+    FIRST_SCREEN: ("gpu01", "gpu02"),
+    GUIDES: ("gpu01", "gpu02", "gpu03"),
+    DAY: ("gpu01", "gpu02", "gpu03"),
+    ENVIRONMENTS: (),
+}
 FAULTY = replace(
     H100_PAIR,
     gpus=(H100_PAIR.gpus[0], replace(H100_PAIR.gpus[1], pcie_width=8)),
@@ -57,6 +62,8 @@ class Reader:
     def __init__(self, lab, pages):
         self.lab, self.clone, self._programs = lab, copy_checkout(lab.folder / "clone"), lab.folder / "bin"
         _add(lab, NODES[pages], sharing=pages == DAY)
+        if pages == ENVIRONMENTS:
+            add_node_with_conda(lab)
         if pages == DAY:
             make_shared_environment(lab.nodes["gpu01"])
         self._write("group_vars/all.yml", json.dumps({"ansible_become_password": SUDO_PASSWORD, **_sources(lab)}))
@@ -121,9 +128,9 @@ def capture(reader, page):
         print(f"{page}: {command.line}", flush=True)
         if code != command.exit_code:
             sys.exit(f"{output}\nThat command exited with {code}, and the page expects {command.exit_code}.")
-        output = re.sub(r".*plm:rsh: Warning: setpgid.*\n", "", output)  # Open MPI prints this only now and then
+        steady = re.sub(r".*plm:rsh: Warning: setpgid.*\n", "", output)  # Open MPI prints this only now and then
         # The lab's folder has another name in each run, so a line that names it becomes a gap.
-        outputs.append((command, re.sub(f".*{re.escape(str(reader.lab.folder))}.*", GAP, output)))
+        outputs.append((command, re.sub(f".*{re.escape(str(reader.lab.folder))}.*", GAP, steady)))
     (ROOT / page).write_text(with_outputs(text, outputs))
 
 

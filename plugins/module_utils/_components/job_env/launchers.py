@@ -44,7 +44,8 @@ esac
 if [ "$_chosen" = {homes.DEFAULT} ]; then
   _settings={shlex.quote(str(written(prefix)[0]))} _bin={shlex.quote(programs or "")}
 else
-  case ", $_known," in *", $_chosen,"*) ;; *) refuse "this node has no environment $_chosen; it has: $_known" ;; esac
+  [ "$_chosen" = "${{_chosen#*/}}" ] && [ -r "$_homes/$_chosen/programs" ] ||
+    refuse "this node has no environment $_chosen; it has: $_known"
   _settings=$_homes/$_chosen/env.sh _bin=$(sed -n '$p' "$_homes/$_chosen/programs")
 fi
 . "$_settings"

@@ -12,6 +12,7 @@ from ..._receipts.environments import earlier_name
 from ..._receipts.proofs import read_proofs
 from ..._receipts.receipts import read_receipts
 from ..._receipts.released import python_of
+from ..._receipts.stored import all_receipts
 from .target import TargetRequest, observe_target
 
 if TYPE_CHECKING:
@@ -20,7 +21,10 @@ if TYPE_CHECKING:
 
 def observe_homes(prefix: str) -> dict[str, Home]:
     homes = {name: home_of(prefix, name) for name in (DEFAULT, *named_environments(prefix))}
-    return {name: {"python": python_of(home), "applied": read_applied(home)} for name, home in homes.items()}
+    return {
+        name: {"python": python_of(home), "components": list(all_receipts(home)), "applied": read_applied(home)}
+        for name, home in homes.items()
+    }
 
 
 def observe_environments(
