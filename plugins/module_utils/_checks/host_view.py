@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._facts.rails import rails
-from .._facts.records import DeepEp, JobVariable, Network, Port
+from .._facts.records import DeepEp, Facts, JobVariable, Network, Port
 from .subject import Subject
 
 
@@ -24,8 +24,13 @@ def network_of(node: Subject) -> Network:
 
 
 def own_ports(node: Subject) -> list[Port]:
+    return _own_ports(node.facts)
+
+
+def _own_ports(facts: Facts) -> list[Port]:
     """The data ports, less those that a container sees in sysfs and was not given."""
-    return [port for port in node.data_ports if not in_container(node) or port.get("device_file") is not False]
+    ports = (port for port in facts["rdma"]["ports"] if not port["management"])
+    return [port for port in ports if not facts["os"]["container"] or port.get("device_file") is not False]
 
 
 def working_ports(node: Subject) -> list[Port]:
@@ -37,8 +42,12 @@ def own_rails(node: Subject) -> list[Port]:
 
 
 def adapters(node: Subject) -> list[Port]:
+    return adapters_of(node.facts)
+
+
+def adapters_of(facts: Facts) -> list[Port]:
     """The working ports of real cards. Soft-RoCE, which is for tests, has no PCI address."""
-    return [port for port in working_ports(node) if port.get("pci")]
+    return [port for port in _own_ports(facts) if port["active"] and port.get("pci")]
 
 
 def installed_deepep(node: Subject) -> DeepEp | None:

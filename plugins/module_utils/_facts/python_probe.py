@@ -13,7 +13,7 @@ from typing import Literal, TypedDict
 
 _WANTED = re.compile(
     r"torch|triton|pip|setuptools|wheel|numpy|nvidia-(nvshmem|nccl)-.*|(sgl-)?deep-ep|pplx-kernels|mscclpp"
-    r"|amd-aiter|vllm|sglang|pynvml|nvidia-ml-py"
+    r"|amd-aiter|vllm|sglang|pynvml|nvidia-ml-py|nixl(-cu\d+)?|mooncake-transfer-engine(-.*)?|amd-mori"
 )
 
 

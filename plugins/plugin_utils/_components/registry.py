@@ -10,7 +10,10 @@ from .gdrcopy.component import GdrCopy
 from .gpu_clocks.component import GpuClocks
 from .gpudirect.component import GpuDirect
 from .job_env.component import JobEnv
+from .mooncake.component import Mooncake
+from .mori.component import Mori
 from .mscclpp.component import Mscclpp
+from .nixl.component import Nixl
 from .node_health.component import NodeHealth
 from .nvshmem.component import Nvshmem
 from .pplx.component import Pplx
@@ -30,6 +33,9 @@ COMPONENTS: dict[str, Component] = {
         DeepEp(),
         Pplx(),
         Mscclpp(),
+        Nixl(),
+        Mooncake(),
+        Mori(),
         Aiter(),
         SglangRocm(),
         Extras(),

@@ -19,9 +19,11 @@ def common_pins(subject: str) -> dict[str, Any]:
     return _load(f"_config/data/{subject}.yml")
 
 
-def os_packages(*purposes: str, version: object = "") -> list[str]:
-    """The names in data/packages.yml."""
-    return [name.format(version=version) for purpose in purposes for name in common_pins("packages")["apt"][purpose]]
+def os_packages(*purposes: str, version: object = "", release: str = "") -> list[str]:
+    """The names in data/packages.yml. release is such as `debian 13`."""
+    data = common_pins("packages")
+    names = {**data["apt"], **data["by_release"].get(release, {})}
+    return [name.format(version=version) for purpose in purposes for name in names[purpose]]
 
 
 @cache

@@ -38,6 +38,11 @@ def is_version(text: str) -> bool:
     return len(text) < 500 and is_specifier(f">={text}") and "," not in text
 
 
+def normalized(version: str) -> str:
+    """As a wheel's file name has it."""
+    return str(Version(version))
+
+
 def is_specifier(text: str) -> bool:
     try:
         SpecifierSet(text)

@@ -62,6 +62,7 @@ class Component:
     observes: object = None  # the record that its observer on the node gives
     probes: object = None  # the record that its probe gives
     has_rank_tests = False  # under its own name in gpufabric_prove_tests
+    tests_need_gpus = True  # else a node without any runs them in host memory
 
     def request(self, inquiry: Inquiry) -> Mapping[str, object] | None:
         """The arguments for its observer, or None to look at nothing."""
@@ -113,7 +114,7 @@ class Component:
         return None
 
     def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
-        """For that many ranks on a node with GPUs, whoever installed it. Raises NotUsable."""
+        """For that many ranks on a node, whoever installed it. Raises NotUsable."""
         return []
 
     def note(self, target: Target, verdicts: Verdicts) -> Mapping[str, object] | None:

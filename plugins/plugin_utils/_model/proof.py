@@ -17,6 +17,7 @@ class _Rules(TypedDict, total=False):
     per_gpu: bool  # each rank has a figure of its own
     compared: list[Literal["alone", "pair"]]  # where its figures are steady enough to judge a node by
     uses_rails: bool  # between nodes it should reach their rate, and use GPUDirect
+    moves_a_buffer: bool  # its transport says from which memory, and should be RDMA between nodes
     most_nodes: int  # in one group
 
 

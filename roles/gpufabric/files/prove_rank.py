@@ -34,6 +34,15 @@ class Rank:
         self.size: int = self.nodes * self.local_size
         self.device, self.uuid, self.joined = "cpu", "", False
 
+    @property
+    def master(self) -> str | None:
+        """ADDRESS:PORT of the first node, if there are several."""
+        return self._request["master"]
+
+    @property
+    def patience(self) -> timedelta:
+        return timedelta(seconds=self._request["patience"])
+
     def note(self, **found: object) -> None:
         self._notes.update(found)
         staged = FOLDER / f"{self.local_rank}.new"
@@ -62,16 +71,25 @@ class Rank:
             os.environ["NCCL_HOSTID"] = f"gpufabric-rank-{self.rank}"
 
     def join(self, backend: str) -> None:
-        """Ranks of one node meet in a file, so a node on its own opens no port for that."""
         import torch.distributed as dist
 
-        master, patience = self._request["master"], timedelta(seconds=self._request["patience"])
-        self.note(doing=f"waited for the other ranks at {master}" if master else "waited for the other ranks")
+        dist.init_process_group(backend, self._meeting(), self.patience, world_size=self.size, rank=self.rank)
+        self.joined = True
+
+    def meet(self) -> Any:
+        """torch's key-value store, for a test that must not depend on a collective library."""
+        import torch.distributed as dist
+
+        store, _rank, _size = next(dist.rendezvous(self._meeting(), self.rank, self.size, timeout=self.patience))
+        store.set_timeout(self.patience)
+        return store
+
+    def _meeting(self) -> str:
+        """Ranks of one node meet in a file, so a node on its own opens no port for that."""
+        self.note(doing=f"waited for the other ranks at {self.master}" if self.master else "waited for the other ranks")
         # Under srun or a user's profile these may be set, and would change how the ranks meet.
         os.environ.pop("TORCHELASTIC_USE_AGENT_STORE", None)
-        meeting = f"tcp://{master}" if master else f"file://{FOLDER}/store"
-        dist.init_process_group(backend, meeting, patience, world_size=self.size, rank=self.rank)
-        self.joined = True
+        return f"tcp://{self.master}" if self.master else f"file://{FOLDER}/store"
 
     def synchronize(self) -> None:
         if self.device != "cpu":

@@ -49,6 +49,18 @@
   ansible.builtin.import_tasks: component.yml
   vars: {_gpufabric_component: mscclpp}
 
+- name: Apply nixl
+  ansible.builtin.import_tasks: component.yml
+  vars: {_gpufabric_component: nixl}
+
+- name: Apply mooncake
+  ansible.builtin.import_tasks: component.yml
+  vars: {_gpufabric_component: mooncake}
+
+- name: Apply mori
+  ansible.builtin.import_tasks: component.yml
+  vars: {_gpufabric_component: mori}
+
 - name: Apply aiter
   ansible.builtin.import_tasks: component.yml
   vars: {_gpufabric_component: aiter}

@@ -24,6 +24,11 @@ ENTRIES = by_id(
         "python_too_old", "the component needs a newer Python than the target", "Set gpufabric_python to a newer one."
     ),
     conflict(
+        "consumer_pin_unmet",
+        "the environment's vLLM or SGLang requires another version of the component",
+        "Unset the component's version, such as nixl_version, or set it to one that fits.",
+    ),
+    conflict(
         "foreign_install",
         "the environment has a copy of the component that gpufabric did not install",
         "Set the component's replace setting, such as deepep_replace=true, or add it to gpufabric_skip.",

@@ -46,8 +46,14 @@ ENTRIES = by_id(
     Entry(
         "proof_over_sockets",
         "warning",
-        "NCCL sends between nodes over TCP sockets, although the node has live RDMA ports",
+        "a library sends between nodes over TCP sockets, although the node has live RDMA ports",
         "Remove the cause that the evidence names, and run prove.yml again.",
+    ),
+    Entry(
+        "proof_in_host_memory",
+        "warning",
+        "a transfer was tested from host memory, because torch could not use the node's GPUs",
+        "Run prove.yml with gpufabric_prove_tests=gpu, which tells why, and repair that.",
     ),
     Entry(
         "proof_staged_through_host",

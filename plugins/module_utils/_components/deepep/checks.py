@@ -11,9 +11,10 @@ from ..._checks.host_view import adapters, has_normal_kernels, installed_deepep,
 from ..._checks.peer_memory import loaded_peer_modules, why_a_peer_module_is_needed
 from ..._checks.subject import Subject
 from ..._facts.rails import contested
-from ..._facts.records import DeepEp, LinkedNvshmem, NvidiaWheel, Package
+from ..._facts.records import DeepEp, LinkedNvshmem, NvidiaWheel, Package, Port
 from ..._python.layout import FOLDER
 from .consumers import consumers_of, installed_faults
+from .findings import ON_EFA
 from .pins import Pins
 from .presets import preset_of_commit, preset_of_wheel
 
@@ -57,12 +58,18 @@ def _nvshmem_misses_peer_module(node: Subject) -> Iterator[str]:
     "ibgda_needs_mlx5",
     "warning",
     "DeepEP V1 cannot work between nodes, because IBGDA needs mlx5 adapters",
-    "Keep DeepEP V1 inside one node, and use an NCCL or libfabric path between nodes.",
+    "Keep DeepEP V1 inside one node, and waive this. Between nodes, UCCL-EP offers its interface on EFA and Broadcom. "
+    f"{ON_EFA}",
     hides=("ibgda_options_missing", "ibgda_options_not_applied"),
 )
 def _ibgda_needs_mlx5(node: Subject) -> Iterator[str]:
-    found, ports = installed_deepep(node), adapters(node)
-    if found and found["generation"] == 1 and all(port["driver"] not in (None, "mlx5_core") for port in ports):
+    if (found := installed_deepep(node)) and found["generation"] == 1:
+        yield from without_mlx5(adapters(node))
+
+
+def without_mlx5(ports: list[Port]) -> Iterator[str]:
+    """The adapters' drivers, if none of them is or may be mlx5."""
+    if all(port["driver"] not in (None, "mlx5_core") for port in ports):
         yield from (f"/sys/class/infiniband/{port['device']}/device/driver is {port['driver']}" for port in ports)
 
 

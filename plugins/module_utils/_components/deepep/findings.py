@@ -4,7 +4,20 @@ from __future__ import annotations
 
 from ..._checks.entry import Entry, by_id, conflict
 
+# As AWS ran it, in awslabs/awsome-distributed-ai#1234.
+ON_EFA = (
+    "On EFA, DeepEP V2 works through AWS's fork, amazon-contributing/DeepEP: name it with deepep_preset=v2, "
+    "deepep_repo and deepep_version. AWS ran it with NCCL 2.31.2, aws-ofi-nccl built with --enable-gdaki, and "
+    "NCCL_GIN_TYPE=5."
+)
+
 ENTRIES = by_id(
+    Entry(
+        "deepep_not_for_efa",
+        "warning",
+        "this DeepEP 2 is not known to work between nodes over EFA",
+        f"{ON_EFA} If your jobs stay inside one node, waive this.",
+    ),
     Entry(
         "nvshmem_incompatible",
         "warning",

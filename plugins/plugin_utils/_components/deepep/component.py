@@ -28,6 +28,7 @@ from ..._recipes.python_package import (
     require_cuda_torch,
     wheel_package,
 )
+from .adapters import adapter_warning
 from .choice import Choice, choose, first_choice, named_preset
 from .rank_tests import rank_tests
 from .rules import check_versions, check_wheel, consumer_warnings
@@ -109,6 +110,10 @@ def _step(target: Target, choice: Choice) -> Step:
     step = package_step(target, choice.label, source, built, package)
     step.why = choice.why
     step.findings += consumer_warnings(target, preset, source)
+    if warning := adapter_warning(target, choice):
+        step.findings.append(warning)
+        if "deepep" not in target.receipts:  # this is in the line that a run prints before it builds
+            step.effects.note = f"not installed; {warning.summary} [{warning.id}]"
     return step
 
 

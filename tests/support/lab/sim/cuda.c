@@ -357,3 +357,24 @@ CUresult cuMulticastUnbind(CUmemGenericAllocationHandle handle, CUdevice device,
     ENTER_DEVICE(device);
     return ((struct handle *)handle)->bound[device] == size ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
+
+/* Mooncake's engine links these, and does without them while its buffers are in host memory. */
+#define UNSUPPORTED(name) \
+    CUresult unsupported_##name(void) __asm__(#name); \
+    CUresult unsupported_##name(void) { return CUDA_ERROR_NOT_SUPPORTED; }
+UNSUPPORTED(cuCtxGetCurrent)
+UNSUPPORTED(cuCtxGetDevice)
+UNSUPPORTED(cuDevicePrimaryCtxRelease_v2)
+UNSUPPORTED(cuGetErrorString)
+UNSUPPORTED(cuMemAddressFree)
+UNSUPPORTED(cuMemAddressReserve)
+UNSUPPORTED(cuMemExportToShareableHandle)
+UNSUPPORTED(cuMemGetAddressRange_v2)
+UNSUPPORTED(cuMemGetHandleForAddressRange)
+UNSUPPORTED(cuMemImportFromShareableHandle)
+UNSUPPORTED(cuMemMap)
+UNSUPPORTED(cuMemRetainAllocationHandle)
+UNSUPPORTED(cuMemSetAccess)
+UNSUPPORTED(cuMemUnmap)
+UNSUPPORTED(cuPointerGetAttribute)
+UNSUPPORTED(cuPointerSetAttribute)

@@ -68,7 +68,8 @@ def _tests(name: str, facts: Facts, wanted: int | None) -> list[RankTest]:
         return [
             RankTest(name=name, program=_COLLECTIVES, function=name, ranks=ranks, tried="everywhere", compared=["pair"])
         ]
-    _require_gpus(facts, python)
+    if gpus or name not in COMPONENTS or COMPONENTS[name].tests_need_gpus:
+        _require_gpus(facts, python)
     tried: Tried = "everywhere" if facts["platform"] == "cuda" else "nowhere"
     if name == "gpu":
         program, ranks = "gpufabric/files/prove_gpu.py", min(ranks, gpus)
@@ -77,7 +78,10 @@ def _tests(name: str, facts: Facts, wanted: int | None) -> list[RankTest]:
     if name == "nccl":
         test = RankTest(name=name, program=_COLLECTIVES, function=name, ranks=ranks, tried=tried)
         return [{**test, "compared": ["alone", "pair"], "uses_rails": True}]
-    return COMPONENTS[name].rank_tests(python, ranks)
+    tests = COMPONENTS[name].rank_tests(python, ranks)
+    # The transfer program has run only from host memory. On EFA, jobs choose another backend or wheel than it does.
+    untried = gpus or any(port["driver"] == "efa" for port in facts["rdma"]["ports"])
+    return [{**test, "tried": "nowhere"} if untried and test.get("moves_a_buffer") else test for test in tests]
 
 
 def _require_gpus(facts: Facts, python: Python) -> None:

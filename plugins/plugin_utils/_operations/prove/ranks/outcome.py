@@ -16,7 +16,7 @@ from . import bisection
 from .answers import worst
 from .causes import explained
 from .records import Result
-from .transport import transport_findings
+from .transport import buffer_findings, transport_findings
 from .trial import RankTrial, has_error
 
 LONGEST_HOST_LIST = 200
@@ -71,6 +71,8 @@ def _verdict(
     ok = all(finding.severity == "info" for finding in findings)
     if passed and across and trial.test.get("uses_rails"):
         findings = [*findings, *transport_findings(passed["readings"][host], trial.nodes[host]["network"])]
+    if passed and trial.test.get("moves_a_buffer"):
+        findings = [*findings, *buffer_findings(passed["readings"][host], trial.nodes[host], across)]
     return Verdict(
         test=trial.test["name"],
         variant=trial.test.get("variant"),
@@ -116,9 +118,10 @@ class _Judge:
         evidence = self._evidence(host, results)
         if not any(map(has_error, results)):
             return CATALOGUE["proof_slow"].finding(evidence, severity, f"{self._label} is slow {where}")
-        untried = (
-            "" if severity == "error" else "; its program has never run against the real library, so this only warns"
+        how = (
+            "with this release on such a node" if self._trial.test.get("moves_a_buffer") else "against the real library"
         )
+        untried = "" if severity == "error" else f"; its program has never run {how}, so this only warns"
         finding = CATALOGUE["proof_failed"].finding(evidence, severity, f"{self._label} fails {where}{untried}")
         return explained(finding, host, results)
 

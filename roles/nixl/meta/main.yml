@@ -1,0 +1,6 @@
+---
+galaxy_info:
+  author: The gpufabric maintainers
+  description: NIXL, which moves a KV cache between nodes
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.16"
