@@ -36,6 +36,7 @@ class WheelPins(TypedDict):
     projects: dict[str, str]  # on the index, by platform, such as cuda13
     companions: list[str]  # projects that go beside it in the same version, without their dependencies
     rivals: list[str]  # other projects with the same files
+    unstated: dict[str, dict[str, str]]  # by consumer: for some of its versions, a specifier that its code enforces
     module: str
     libraries: list[str]
     system: list[str]  # purposes in packages.yml
@@ -134,10 +135,11 @@ class MakersWheel(Component):
         """The specifier that each consumer has for it, by the consumer's title."""
         packages, demands = target.require_python()["packages"], {}
         for name in filter(packages.__contains__, _CONSUMERS):
-            requires = packages[name].get("requires", {})
-            specifier = ",".join(filter(None, (requires.get(one) for one in self.distributions)))
-            if is_specifier(specifier) and specifier:
-                demands[f"{_CONSUMERS[name]} {packages[name]['version']}"] = specifier
+            version, requires = packages[name]["version"], packages[name].get("requires", {})
+            wishes = [requires[one] for one in self.distributions if requires.get(one)]
+            wishes += [wish for own, wish in self.pins["unstated"].get(name, {}).items() if satisfies(version, own)]
+            if specifier := ",".join(filter(is_specifier, dict.fromkeys(wishes))):
+                demands[f"{_CONSUMERS[name]} {version}"] = specifier
         return demands
 
     def _leave_theirs_alone(self, target: Target, project: str) -> None:

@@ -9,6 +9,7 @@ projects:
   rocm7: mooncake-transfer-engine-rocm
 companions: []
 rivals: [mooncake-transfer-engine-efa, mooncake-transfer-engine-efa-cuda13]
+unstated: {}
 module: mooncake.engine
 libraries: [mooncake/engine*.so]
 system: [curl_library, numa_library]

@@ -6,6 +6,7 @@ python: ">=3.10"
 projects: {rocm7: amd-mori}
 companions: []
 rivals: []
+unstated: {}
 module: mori.cpp  # `mori` itself loads nothing
 libraries: [mori/libmori_pybinds.so]
 system: [grpc_library, numa_library, pci_library]

@@ -7,6 +7,8 @@ projects: {cuda12: nixl-cu12, cuda13: nixl-cu13}
 # What jobs import. It requires the wheels of both CUDA majors, and loads only that of torch's.
 companions: [nixl]
 rivals: []
+# Its NixlConnector raises an error otherwise, and its metadata does not say so.
+unstated: {vllm: {">=0.33.dev0": ">=1.5.0"}}
 module: nixl
 libraries: [nixl_cu*/_bindings*.so]
 system: []

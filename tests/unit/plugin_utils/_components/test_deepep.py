@@ -3,10 +3,13 @@
 import pytest
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.criteria import waivers
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize_plans
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
 from hypothesis import given
 from hypothesis import strategies as st
 from support.fleet import SITE, gpus, observation, plan, problems, text
+from support.host_faults import EFA, OWN_V1, observe
+from support.lab.machines import H100_PAIR
 from support.released import INSTALLED, node_of
 
 FIRST_V1 = "9af0e0d0e74f3577af1979c9b9e1ac2cad0104ee"
@@ -222,3 +225,22 @@ def test_the_remedy_installs_that_compiler_and_a_build_that_exists_needs_none():
 
 def test_a_waiver_of_the_former_warning_about_gcc_is_still_accepted():
     assert waivers({"gpufabric_waive": {"gcc_may_be_too_old": "we have GCC 13"}})
+
+
+def on_adapters(machine, facts=None, **settings):
+    return plan_fleet({"gpu01": observe(machine, facts=facts, gpufabric_components="deepep", **settings)})
+
+
+@pytest.mark.parametrize(("preset", "finding"), [("v1", "ibgda_needs_mlx5"), ("v2", "deepep_not_for_efa")])
+def test_a_node_with_efa_is_told_before_the_build(preset, finding):
+    plans = on_adapters(EFA, deepep_preset=preset)
+    assert problems(plans["gpu01"]) == {finding: "warning"}
+    assert "amazon-contributing/DeepEP" in text(plans["gpu01"])
+    assert any(line.startswith("gpu01: deepep") and finding in line for line in summarize_plans(plans))
+    assert problems(on_adapters(H100_PAIR, deepep_preset=preset)["gpu01"]) == {}
+
+
+def test_a_fork_is_not_judged_and_an_installed_v1_is_left_to_its_check():
+    fork = {"deepep_preset": "v2", "deepep_repo": "https://git.example/fork.git", "deepep_version": "a" * 40}
+    assert problems(on_adapters(EFA, **fork)["gpu01"]) == {}
+    assert problems(on_adapters(EFA, OWN_V1, deepep_replace=True)["gpu01"]) == {}

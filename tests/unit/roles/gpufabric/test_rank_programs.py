@@ -110,3 +110,31 @@ def test_the_transport_comes_from_the_connections(line, transport):
 def test_the_clues_to_a_fallback_are_kept():
     log = "NCCL INFO NCCL_IB_DISABLE set by environment to 1.\nNCCL INFO NET/IB : No device found.\n" * 2
     assert TRANSPORT["nccl_clues"](log) == ["NCCL_IB_DISABLE set by environment to 1", "NET/IB : No device found"]
+
+
+def test_ucx_is_read_by_its_large_reads_and_not_by_writes_that_it_only_prepared():
+    """The layout is that of NIXL 1.5.2's log. The rows for RDMA are made up."""
+    log = """
+[1.0] [a:1:0]   | remote memory write by ucp_put* from host memory to host |
+[1.0] [a:1:0]   | 0..inf | zero-copy   | tcp/lo                            |
+[1.0] [a:1:0]   | remote memory read by ucp_get*(multi) into cuda/GPU0 from cuda/dev[0] |
+[1.0] [a:1:0]   +---------+--------------------+------------------------------------+
+[1.0] [a:1:0]   |  Range  |    Description     |               Config               |
+[1.0] [a:1:0]   |   0..64 | software emulation | tcp/eth0                           |
+[1.0] [a:1:0]   | 65..inf | zero-copy          | 50% on rc_mlx5/mlx5_0:1/path0 and 50% on rc_mlx5/mlx5_1:1/path0 |
+"""
+    assert TRANSPORT["ucx_transports"](log) == ["rc_mlx5"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "ways"),
+    [
+        (["TcpTransport: listen on port 16621", "Using TCP transport (no HCA detected)"], ["TCP"]),
+        (["Using TCP transport for RPC communication", "Using RDMA transport (RoCE/iWARP)"], ["RDMA"]),
+        (["MC_FORCE_TCP is set, using TCP transport only"], ["TCP"]),
+        (["TcpTransport: listen on port 16621"], ["TCP"]),
+        (["Auto-discovering topology..."], []),
+    ],
+)
+def test_mooncakes_transport_is_the_one_that_it_chose(lines, ways):
+    assert TRANSPORT["mooncake_transports"]("".join(f"I1230 a.cpp:1] {line}\n" for line in lines)) == ways

@@ -277,3 +277,34 @@ def test_site_proves_a_node_that_has_changed_or_failed_and_only_once(ranks, appl
     for _at_the_gate_and_at_the_end in range(2):
         prove_alone("a", Participant("a", ["a"], node.ask, False), TIME, rebooted=False)
     assert len(node.jobs) == launches
+
+
+NIXL = {"python.packages.nixl": {"version": "1.5.2", "location": "/"}}
+
+
+@pytest.mark.parametrize(
+    ("way", "findings"),
+    [
+        ("UCX rc_mlx5 from GPU memory", set()),
+        ("UCX tcp from GPU memory", {"proof_over_sockets"}),
+        ("UCX rc_mlx5 from host memory", {"proof_in_host_memory"}),
+    ],
+)
+def test_a_transfer_that_passes_by_a_lesser_way_is_told(way, findings):
+    nodes = {name: Node(NIXL, lambda *_: {"transport": [way]}, gpufabric_prove_tests="nixl") for name in "ab"}
+    report = prove(**nodes)
+    assert (set(found(report, "a")), report["proofs"][-1]["transport"]) == (findings, way)
+
+
+@pytest.mark.parametrize(
+    ("facts", "severity"),
+    [
+        ({"gpus": []}, "error"),
+        ({}, "warning"),
+        ({"gpus": [], "rdma.ports": [{**PORT, "driver": "efa"}]}, "warning"),
+        ({"gpus": [], "python.packages.nixl": {"version": "2.0", "location": "/"}}, "warning"),
+    ],
+)
+def test_a_transfer_fails_a_node_only_where_its_program_has_run(facts, severity):
+    report = prove(a=Node({**NIXL, **facts}, lambda *_: {"error": "no"}, gpufabric_prove_tests="nixl"))
+    assert found(report, "a")["proof_failed"]["severity"] == severity
