@@ -17,6 +17,13 @@ PROVE = {
     "gpufabric_prove_timeout": 90,
     "gpufabric_prove_port": PORT,
 }
+SHORT_READ = """
+import torch
+from mooncake.engine import TransferEngine
+
+whole = TransferEngine.transfer_sync_read
+TransferEngine.transfer_sync_read = lambda *arguments: whole(*arguments[:-1], arguments[-1] - 4)
+"""
 
 
 def wanted(lab, *nodes):
@@ -61,20 +68,26 @@ def test_kv_bytes_move_between_two_nodes(lab):
     assert "mooncake across nodes over TCP from host memory: read" in run.output
 
 
-def test_a_node_that_blocks_only_the_libraries_is_named(lab):
+def test_a_node_that_blocks_only_the_libraries_is_named_and_so_is_one_wrong_value(lab):
     nodes = [lab.add(name, NO_GPU, torch=True) for name in ("gpu01", "gpu02", "gpu03")]
     settings = {"gpufabric_require_gpu": False}
     lab.play("site.yml", settings={**wanted(lab, *nodes), **settings}).succeeded()
     nodes[1].block_tcp()
     for end in ("sport", "dport"):  # the ranks still meet, so it is the transfer that fails
-        nodes[1].run("ip", "rule", "add", "priority", "5", "ipproto", "tcp", end, str(PORT), "lookup", "main")
+        nodes[1].run("ip", "rule", "add", "priority", "5", "ipproto", "6", end, str(PORT), "lookup", "main")
     settings.update(with_stub_driver(nodes), gpufabric_prove_timeout=50)
-    run = lab.play("playbooks/prove.yml", settings=settings)
-    assert [run.status(node) for node in nodes] == ["ready", "failed", "ready"], run.output
-    told = run.finding(nodes[1], "proof_failed")
-    print(told)
-    assert all(f"{name} fails between the node and partners that work with others" in told for name in BOTH)
-    assert "waited for the other ranks at" not in told
+    for name in BOTH:  # one at a time, since a node that fails one test sits out the next
+        run = lab.play("playbooks/prove.yml", settings={**settings, "gpufabric_prove_tests": name})
+        told = run.finding(nodes[1], "proof_failed")
+        print(told)
+        assert [run.status(node) for node in nodes] == ["ready", "failed", "ready"], run.output
+        assert f"{name} fails between the node and partners that work with others" in told
+        assert "waited for the other ranks at" not in told
+
+    nodes[0].write("/opt/stub/sitecustomize.py", SHORT_READ)
+    settings["gpufabric_prove_env"]["PYTHONPATH"] = "/opt/stub"
+    run = lab.play("playbooks/prove.yml", nodes=nodes[:1], settings={**settings, "gpufabric_prove_tests": "mooncake"})
+    assert "the read gave 1 wrong" in run.finding(nodes[0], "proof_failed")
 
 
 def test_life_cycle(lab):
@@ -91,8 +104,8 @@ def test_life_cycle(lab):
     play("site.yml", nixl_version=OLDER_NIXL).succeeded()
     assert versions(node) == [OLDER_NIXL, OLDER_NIXL, MOONCAKE]
     assert node.run("find", f"{SITE}/_gpufabric", "-name", "torch-*", "-o", "-user", "root").stdout == ""
-    master = node.run(f"{SITE}/_gpufabric/mooncake/current/bin/mooncake_master", "--version", user="alice", check=False)
-    print(master)
+    master = node.run(f"{SITE}/_gpufabric/mooncake/current/bin/mooncake_master", "--version", user="alice")
+    assert MOONCAKE in master.stdout
     again = play("site.yml", nixl_version=OLDER_NIXL).succeeded()
     assert (again.changed, again.modules["gpu01"]) == (0, ["observe", "verify"])
 
@@ -107,6 +120,21 @@ def test_life_cycle(lab):
     play("uninstall.yml", gpufabric_components="auto").succeeded()
     assert node.run("find", SITE, "-maxdepth", "1", "-name", "*gpufabric*").stdout == ""
     assert evaluate(node, "torch", "torch.__version__").startswith("2.14.1")
+
+
+def test_the_users_own_copy_stays_until_it_may_be_replaced(lab):
+    node = lab.add("gpu01", toolkit=False, torch=True)
+    settings = {**wanted(lab, node), "gpufabric_components": "nixl"}
+    index = settings["gpufabric_index_url"]
+    pip = [PYTHON, "-m", "pip", "install", "--no-deps", "--index-url", index, "--trusted-host", index.split("/")[2]]
+    node.run(*pip, f"nixl=={OLDER_NIXL}", f"nixl-cu13=={OLDER_NIXL}", user="alice")
+    kept = lab.play("site.yml", settings=settings).succeeded()
+    assert "torch, nixl as alice" in kept.output
+    assert not node.exists(f"{SITE}/_gpufabric/nixl")
+
+    assert lab.play("site.yml", settings={**settings, "nixl_replace": True}).succeeded().status(node) == "ready"
+    assert evaluate(node, "nixl", "nixl._bindings.__file__").startswith(f"{SITE}/_gpufabric/nixl/")
+    assert node.run("find", SITE, "-maxdepth", "1", "-name", "nixl*").stdout == ""
 
 
 def test_from_a_bundle(lab):

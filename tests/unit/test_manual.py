@@ -67,6 +67,7 @@ def test_every_setting_exists(page):
     known |= {"gpufabric_builders", "gpufabric_report", "gpufabric_slice_ID", "gpufabric_", "gpufabric_componets"}
     known |= {"gpufabric_fabric_", "gpufabric_health_", *(f"{role}_" for role in ROLES)}  # families of names
     known |= {"gdrcopy_sanity", "pplx_kernels", "rdma_rxe", "rdma_packages"}  # programs, modules and a benchmark
+    known |= {"mooncake_master"}  # a program
     text = re.sub(
         r"^```promql.*?^```|^gpufabric_\w+\{.*?$|'\^gpufabric_\w+'", "", PAGES[page], flags=re.MULTILINE | re.DOTALL
     )

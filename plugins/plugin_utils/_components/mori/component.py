@@ -7,7 +7,7 @@ from ....module_utils._observation.records import ModuleRequest
 from ..._config.pins import os_packages, pins
 from ..._model.node import Target
 from ..._model.refusals import NotUsable
-from ..._recipes.makers_wheel import MakersWheel, has_vendors_verbs
+from ..makers_wheel import MakersWheel, has_vendors_verbs
 
 
 class Mori(MakersWheel):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._config.pins import os_packages
 from ..._model.node import Target
-from ..._recipes.makers_wheel import TransferWheel
+from ..makers_wheel import TransferWheel
 
 
 class Nixl(TransferWheel):

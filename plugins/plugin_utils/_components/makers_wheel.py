@@ -20,9 +20,9 @@ from .._model.node import Scope, Target
 from .._model.proof import RankTest, Tried
 from .._model.refusals import Conflict, NotUsable, Provided
 from .._model.step import Step
-from .builds import artifact
-from .python_package import foreign_names, module_request, package_step, wheel_package
-from .sources import Source
+from .._recipes.builds import artifact
+from .._recipes.python_package import foreign_names, module_request, package_step, wheel_package
+from .._recipes.sources import Source
 
 _CONSUMERS = {"vllm": "vLLM", "sglang": "SGLang"}
 _PLATFORMS = {"cuda": "CUDA", "rocm": "ROCm"}
