@@ -72,9 +72,7 @@ def test_a_node_that_blocks_only_the_libraries_is_named_and_so_is_one_wrong_valu
     nodes = [lab.add(name, NO_GPU, torch=True) for name in ("gpu01", "gpu02", "gpu03")]
     settings = {"gpufabric_require_gpu": False}
     lab.play("site.yml", settings={**wanted(lab, *nodes), **settings}).succeeded()
-    nodes[1].block_tcp()
-    for end in ("sport", "dport"):  # the ranks still meet, so it is the transfer that fails
-        nodes[1].run("ip", "rule", "add", "priority", "5", "ipproto", "6", end, str(PORT), "lookup", "main")
+    nodes[1].block_tcp(but=[PORT])  # the ranks still meet, so it is the transfer that fails
     settings.update(with_stub_driver(nodes), gpufabric_prove_timeout=50)
     for name in BOTH:  # one at a time, since a node that fails one test sits out the next
         run = lab.play("playbooks/prove.yml", settings={**settings, "gpufabric_prove_tests": name})

@@ -52,11 +52,10 @@ class Container(LocalNode):
         """The node may not change its own network."""
         self._sandbox.call("ip", "-n", self.name, "address", "add", f"{address}/24", "dev", "lab0")
 
-    def block_tcp(self, blocked=True):
-        """A firewall that lets only SSH through, in both directions."""
+    def block_tcp(self, blocked=True, but=()):
+        """A firewall that lets only SSH and those ports through, in both directions."""
         for rule in (
-            "10 ipproto tcp sport 22 lookup main",
-            "11 ipproto tcp dport 22 lookup main",
+            *(f"10 ipproto tcp {end} {port} lookup main" for port in (22, *but) for end in ("sport", "dport")),
             "12 iif lo ipproto tcp prohibit",
         ):
             self._sandbox.call("ip", "-n", self.name, "rule", "add" if blocked else "del", "priority", *rule.split())
