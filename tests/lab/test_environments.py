@@ -2,6 +2,8 @@
 
 import pytest
 from support.lab.building import PYTHON, SITE, add_node_with_conda, builds, evaluate, settings
+from support.lab.bundles import small_torch_index
+from support.lab.faults import ASK_NVSHMEM, Victim
 
 CONDA = "/opt/conda/envs/sglang/bin/python"
 RUN = "/opt/gpufabric/bin/gpufabric-run"
@@ -114,3 +116,36 @@ def test_environments_from_a_bundle(lab):
     lab.play("playbooks/bundle.yml", nodes=[maker], settings=wanted).succeeded()
     lab.play("site.yml", nodes=[bare], settings=wanted).succeeded()
     assert (builds(lab), timeouts(bare)) == ({"gpu01": ["deepep"] * 2}, ["100", "7"])
+
+
+def test_environments_that_gpufabric_makes_each_keep_their_own_nvshmem(lab):
+    """With small stand-ins for torch and NVSHMEM."""
+    source = Victim(lab, "python_env,nvshmem,job_env")
+    node, versions = source.node, []
+    for _generation in range(3):
+        versions.append({name: value for name, value in source.settings.items() if name.startswith(("nvshmem", "job"))})
+        source.upgrade()
+    common = {"gpufabric_components": source.components, "gpufabric_keep_versions": 1, "gpufabric_prove_tests": "none"}
+    common.update(gpufabric_index_url=lab.index_url, python_env_torch_index_url=small_torch_index(lab))
+
+    def play(playbook, environments, **more):
+        return lab.play(playbook, settings={**common, "gpufabric_environments": environments, **more}).succeeded()
+
+    def loaded(name):
+        return in_job(node, "--env", name, "python", "-c", ASK_NVSHMEM).stdout.split()[0]
+
+    play("site.yml", {"a": versions[0], "b": versions[1]})
+    assert in_job(node, "--env", "b", "which", "python").stdout.strip() == f"{HOMES}/b/venv/bin/python"
+    play("site.yml", {"a": versions[0], "b": versions[2]})
+    assert (loaded("a"), loaded("b")) == ("1", "3")
+
+    renamed = {"a": versions[0], "c": {**versions[2], "gpufabric_python": f"{HOMES}/b/venv/bin/python"}}
+    assert play("site.yml", renamed).states(node)["c/nvshmem"] == "current"
+    assert in_job(node, "--env", "b", "true").stderr.endswith("it has: a, c\n")
+    play("rollback.yml", renamed, gpufabric_components="nvshmem", gpufabric_only_environments="c")
+    assert (loaded("a"), loaded("c")) == ("1", "2")
+
+    play("uninstall.yml", renamed, gpufabric_components="auto", gpufabric_only_environments="a")
+    assert (node.exists(f"{HOMES}/a"), loaded("c")) == (False, "2")
+    play("uninstall.yml", renamed, gpufabric_components="auto")
+    assert node.run("find", "/opt/gpufabric", "-maxdepth", "3", check=False).stdout == ""

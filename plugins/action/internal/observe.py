@@ -72,7 +72,7 @@ class ActionModule(Action):
             return inspections
         try:
             settings = run_settings(self.given(), run, self._builder(), of_node["observation"])
-        except SettingError as error:
+        except SettingError as error:  # all else that the user gave has been checked, so it is what the node said
             return {DEFAULT: {"finding": (bad_setting if ONLY in str(error) else garbled)(error).record()}}
         if self._request(first) != self._request(settings) or first.refused.keys() != settings.refused.keys():
             inspections = self._look(settings)

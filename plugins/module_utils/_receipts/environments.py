@@ -35,9 +35,15 @@ def _identity(python: str) -> tuple[str, str]:
     return os.path.realpath(os.path.dirname(python)), os.path.realpath(python)
 
 
-def move_receipts(source: str, home: str, components: list[str]) -> None:
+def move_receipts(prefix: str, source: str, home: str, components: list[str]) -> None:
     """With their history. They go in the order given, so one that is cut short can be finished."""
     held = stored_receipts(source)
+    for name in (name for name in held if name not in components and source != prefix):  # the old name's job settings
+        for file in (
+            Path(file) for file in held[name]["evidence"].get("files", ()) if Path(file).parent == Path(source)
+        ):
+            remove(file)
+        remove(receipt_path(source, name))
     for name in (name for name in components if name in held):
         if not receipt_path(home, name).exists():
             trusted_folder(home, "receipts").mkdir(exist_ok=True)

@@ -57,7 +57,7 @@ def is_building(folder: Path) -> bool:
 def sweep_home(outcome: Outcome, home: Path) -> None:
     """Of a named environment that has no component left."""
     outcome.discard(*(home / name for name in (*_NOTES, *SCRATCH)))
-    outcome.discard(*(link for name in ("current", "previous") for link in home.glob(f"*/{name}") if link.is_symlink()))
+    outcome.discard(*(link for link in home.glob("*/*") if link.name in ("current", "previous") and link.is_symlink()))
     outcome.tidy(*home.glob("*"), home, home.parent)
 
 

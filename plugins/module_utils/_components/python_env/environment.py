@@ -57,7 +57,7 @@ def ensure_environment(
     if move:
         changes.append(f"the receipts in {move['source']}")
         if not context.check_mode:
-            move_receipts(move["source"], context.home, move["components"])
+            move_receipts(context.prefix, move["source"], context.home, move["components"])
     for path, text in registration.items():
         changes += as_user(found["uid"], partial(_register, Path(path), text, context.check_mode))
     return _result(changes)

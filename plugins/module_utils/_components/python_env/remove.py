@@ -31,12 +31,15 @@ class PythonEnvRemover(Remover):
         if any(venv in site.parents for site in removal.sites_elsewhere):
             removal.outcome.kept[str(venv)] = "another environment in gpufabric_environments uses it"
         elif not any(venv in site.parents for site in removal.sites_to_leave):
-            _remove_venv(removal.outcome)
+            _remove_venv(removal.outcome, venv)
 
     def remove_last(self, removal: Removal) -> None:
         """The ledger stays with the environment, so that a later run can remove that."""
-        left = (*Path(removal.prefix).glob("venv"), *Path(removal.prefix, homes.FOLDER).glob("*/venv"))
-        if removal.outcome.gone.issuperset(map(str, left)):
+        named = sorted(Path(removal.prefix, homes.FOLDER).glob("*/venv"))
+        for venv in named:  # such as that of a name which has changed since
+            if not any(venv in site.parents for site in removal.sites_to_leave):
+                _remove_venv(removal.outcome, venv)
+        if removal.outcome.gone.issuperset(map(str, (*Path(removal.prefix).glob("venv"), *named))):
             removal.outcome.discard(Path(removal.prefix, LEDGER_FILE))
 
 
@@ -46,9 +49,9 @@ def _unregister(outcome: Outcome, site: Path, node_name: str) -> None:
     outcome.tidy(folder, folder.parent)
 
 
-def _remove_venv(outcome: Outcome) -> None:
+def _remove_venv(outcome: Outcome, home: Path) -> None:
     """Whole or not at all: what users have added needs its torch."""
-    home, ledger = Path(outcome.context.home, "venv"), read_ledger(outcome.context.prefix)
+    ledger = read_ledger(outcome.context.prefix)
     for site in sorted(home.glob("lib/python*/site-packages"))[:1]:
         added = ledger[str(site)]["added"] if str(site) in ledger else {}
         theirs = [*_users_additions(home, site, {name for names in added.values() for name in names})]
