@@ -132,5 +132,7 @@ def test_real_slurm_drains_the_node_that_lost_a_rail_and_no_other(lab):
         node.run("sed", "--in-place", "/^HealthCheck/d", "/etc/slurm/slurm.conf")
     first.run("scontrol", "reconfigure")
     second.set_machine(RAIL_DOWN)
-    first.run("sbatch", "--nodelist=gpu02", "--output=/tmp/ran", "--wrap=hostname", user="ops")
+    for name in ("gpu02", "gpu01"):  # Slurm makes the output file even for a job that it does not start
+        first.run("sbatch", f"--nodelist={name}", "--output=/dev/null", "--wrap=touch /tmp/ran", user="ops")
+    eventually(lambda: first.exists("/tmp/ran"))
     assert (eventually(lambda: drained().get("gpu02")), second.exists("/tmp/ran")) == ("Prolog error", False)
