@@ -52,10 +52,16 @@ OUR_BUGS = ("internal_error", "check_crashed")
 BAD, GOOD = "gpu01", ("gpu02", "gpu03")  # the bad one is first in line for every build
 ANSWERS = json.loads(Path(__file__).with_suffix(".json").read_text())
 EXTRAS = {"extras_pip": ["wheel"], "gpufabric_python": "/opt/env/bin/python"}
-CUDA = {**EXTRAS, "gpufabric_components": "auto,pplx,gdrcopy,node_health"}
+CUDA = {**EXTRAS, "gpufabric_components": "auto,pplx,gdrcopy,node_health,nixl,mooncake"}
 SETTINGS = {
     "cuda": CUDA,
-    "rocm": {**EXTRAS, "sglang_rocm_checkout": "/src/sglang", "aiter_warmup": True, "aiter_replace": True},
+    "rocm": {
+        **EXTRAS,
+        "sglang_rocm_checkout": "/src/sglang",
+        "aiter_warmup": True,
+        "aiter_replace": True,
+        "mori_replace": True,
+    },
     "troubled": CUDA,  # the bad one has faults, so that their fields are there to garble
     "equipped": CUDA,  # the bad one has each record that may be null or empty
     "container": {**CUDA, "gpufabric_container": "jobs"},
@@ -144,6 +150,9 @@ def answers_text(fleet, name):
     if fleet == "shared":
         observed["facts"]["python"]["shared"] = "nfs:/env"
         observed["environment_users"] = dict.fromkeys((BAD, *GOOD), "9.0\n")
+    if fleet == "rocm":  # MoRI has no wheel for the lab's release
+        observed["facts"]["os"].update(id="ubuntu", version="24.04")
+        observed["facts"]["python"].update(abi="cp312", version="3.12.3")
     if fleet == "new":
         observed["facts"]["python"] = None
     if fleet == "troubled" and name == BAD:

@@ -63,8 +63,8 @@ def parse_xid(message: str) -> Xid | None:
 
 def slot_of(address: str) -> str:
     """The driver, NVML and sysfs each write a PCI address in their own way."""
-    *domain, bus, device = address.lower().partition(".")[0].split(":")
-    return f"{int(domain[0], 16) if domain else 0:04x}:{bus}:{device}"
+    found = re.fullmatch(r"(?:([0-9a-f]+):)?(\w+:\w+)", address.lower().partition(".")[0])
+    return f"{int(found[1] or '0', 16):04x}:{found[2]}" if found else address
 
 
 def _action(code: int, text: str) -> Action:

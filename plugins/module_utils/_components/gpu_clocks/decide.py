@@ -148,7 +148,7 @@ def _shortfalls(wish: Wish, gpu: GpuClockState) -> Iterator[tuple[str, Severity,
 
 def _spell(value: Value) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{clock} {value[clock]} MHz" for clock in CLOCKS)
+        return ", ".join(f"{clock} {value[clock]} MHz" for clock in CLOCKS if clock in value)
     if value is None or isinstance(value, bool):
         return "on" if value else "off"
     return f"{value} MHz"
