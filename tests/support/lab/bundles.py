@@ -24,7 +24,8 @@ def small_torch_index(lab):
     folder.mkdir(parents=True)
     folder.with_name("numpy").symlink_to((lab.folder / "www/simple/numpy").resolve())
     files = {
-        "torch/__init__.py": "from . import ops\nfrom .version import __version__\n",
+        "torch/__init__.py": "from . import cuda, ops\nfrom .version import __version__\n",
+        "torch/cuda.py": "def is_available():\n    return False\n",
         "torch/ops.py": "from ctypes import CDLL as load_library\n",
         "torch/version.py": "__version__ = '2.14.1+cu130'\ncuda = '13.0'\nhip = None\n",
         "torch/lib/libtorch_python.so": "",

@@ -18,7 +18,9 @@ needs_openssh = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="OpenS
 HARMS = {
     "emptied": lambda file: file.write_bytes(b""),
     "halved": lambda file: file.write_bytes(file.read_bytes()[: file.stat().st_size // 2]),
-    "swapped": lambda file: file.write_bytes(file.with_stem("user" if file.stem == "host" else "host").read_bytes()),
+    "swapped": lambda file: file.write_bytes(
+        file.with_name(f"{'user' if file.stem == 'host' else 'host'}{file.suffix}").read_bytes()
+    ),
 }
 
 
