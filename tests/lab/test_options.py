@@ -43,7 +43,9 @@ def test_python_env_installs_a_newer_nccl_and_undoes_a_downgrade(lab):
     with zipfile.ZipFile(project / "nvidia_nccl_cu13-9.9.9-py3-none-any.whl", "w") as wheel:
         wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\nName: nvidia-nccl-cu13\nVersion: 9.9.9\n")
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr(f"{info}/RECORD", f"{info}/METADATA,,\n{info}/WHEEL,,\n{info}/RECORD,,\n")
+        library = "nvidia/nccl/lib/libnccl.so.2"  # the real one, since torch must still import
+        wheel.writestr(library, node.run("cat", f"{SITE}/{library}", input=b"").stdout)
+        wheel.writestr(f"{info}/RECORD", f"{library},,\n{info}/METADATA,,\n{info}/WHEEL,,\n{info}/RECORD,,\n")
     wanted = {"gpufabric_components": "python_env", "gpufabric_python": python, "python_env_nccl": "9.9.9"}
     wanted.update(gpufabric_index_url=lab.index_url, gpufabric_fallback_index_url=f"{lab.files_url}/simple")
 
