@@ -9,7 +9,7 @@ from ...module_utils._base.secrets import pack_secrets
 from .._components.registry import COMPONENTS
 from .._config.settings import Settings, secrets_in
 from .._model.history import key_of_environment
-from .._model.instructions import ContextSettings, StepInstruction
+from .._model.instructions import ContextSettings, Instructions, StepInstruction
 from .._model.node import Scope
 from .._store.state import HostState, busy_users
 
@@ -21,12 +21,13 @@ def state_key(variables: Mapping[str, Any]) -> str:
 
 def involved(host: str, component: str) -> list[str]:
     """The environments that have work for the component. The node itself is `default`."""
-    return [name for name, state in HostState(host).with_environments().items() if any(_work(state, component))]
+    states = HostState(host).with_environments()
+    return [name for name, state in states.items() if any(_work(state, state.instructions, component))]
 
 
-def _work(state: HostState, component: str) -> tuple[StepInstruction | None, bool]:
+def _work(state: HostState, instructions: Instructions, component: str) -> tuple[StepInstruction | None, bool]:
     """The step if it can run, and whether there are artifacts to supply."""
-    instructions, failures = state.instructions, state.failures
+    failures = state.failures
     if state.environment:
         failures = {**state.host.failures, **failures}
     step = instructions["steps"].get(component)
@@ -37,7 +38,8 @@ def _work(state: HostState, component: str) -> tuple[StepInstruction | None, boo
 
 def current_step(key: str, component: str, given: Callable[[], Settings]) -> dict[str, object]:
     state = HostState(key)
-    step, supplies = _work(state, component)
+    instructions = state.instructions
+    step, supplies = _work(state, instructions, component)
     if step is None:
         return {"pending": False, "supplies": supplies, "prepares": False, "bundled": False}
     return {
@@ -47,7 +49,7 @@ def current_step(key: str, component: str, given: Callable[[], Settings]) -> dic
         "supplies": supplies,
         "bundled": bool(step["deliveries"]),
         "busy_elsewhere": [f"{name} shares the environment and is busy" for name in busy_users(step["shared"])],
-        "context": module_context(state.instructions, COMPONENTS[component].scope, given),
+        "context": module_context(instructions, COMPONENTS[component].scope, given),
     }
 
 

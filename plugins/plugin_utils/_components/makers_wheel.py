@@ -190,9 +190,11 @@ class TransferWheel(MakersWheel):
         return [{**test, "moves_a_buffer": True, "most_nodes": 2}]
 
 
-def has_vendors_verbs(target: Target) -> bool:
-    """The distribution's packages must then stay out."""
-    return target.facts["rdma"]["stack"] in VENDOR_STACKS and not target.facts.get("container")
+def verbs_packages(target: Target) -> list[str]:
+    """The distribution's must stay out of a system that has a vendor's."""
+    if target.facts["rdma"]["stack"] in VENDOR_STACKS and not target.facts.get("container"):
+        return []
+    return os_packages("verbs_library", "verbs_providers")
 
 
 def _may_install_packages(target: Target) -> bool:

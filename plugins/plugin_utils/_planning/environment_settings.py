@@ -20,8 +20,7 @@ from .._config.settings import (
     specification,
     words,
 )
-from .._model.node import Scope
-from .selection import asked_and_skipped
+from .selection import asked_and_skipped, is_of_the_node
 
 ONLY = "gpufabric_only_environments"
 _OF_THE_RUN = (
@@ -52,7 +51,7 @@ _ADDED_UP = ("_variables", "_prove_env")
 
 @cache
 def may_differ() -> frozenset[str]:
-    roles = (name for name, one in COMPONENTS.items() if one.scope is Scope.ENVIRONMENT or one.per_environment)
+    roles = (name for name in COMPONENTS if not is_of_the_node(name))
     return frozenset(
         [*(f"gpufabric_{name}" for name in _OF_THE_RUN), *(name for role in roles for name in defaults_of(role))]
     )
@@ -120,9 +119,8 @@ def given_for(name: str, own: object, given: Settings, everything: bool = False)
 def _components(name: str, own: Mapping[str, object], given: Settings) -> list[str]:
     """A list for the node that lacks `auto` limits every environment, so a narrow run stays narrow."""
     theirs, nodes = asked_and_skipped(dict(own))[0], words(given.get("gpufabric_components", "auto"))
-    for one in (COMPONENTS[word] for word in theirs if word in COMPONENTS):
-        if one.scope is Scope.HOST and not one.per_environment:
-            raise SettingError(f"{one.name} is for the whole node; move it out of {ENVIRONMENTS}.{name}")
+    for word in filter(is_of_the_node, theirs):
+        raise SettingError(f"{word} is for the whole node; move it out of {ENVIRONMENTS}.{name}")
     always = [word for word, one in COMPONENTS.items() if one.per_environment]
     if "auto" in nodes:
         return theirs

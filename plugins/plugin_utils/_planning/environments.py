@@ -58,7 +58,7 @@ def _is_per_environment(component: str) -> bool:
 
 
 def join_environments(plans: Mapping[str, NodePlan]) -> None:
-    """Tie each to its node. Those that share a Python, or whose node could not be planned, get no plan."""
+    """Tie each to its node. Those that share a Python are refused, and those of an unread node get no plan."""
     by_python: dict[tuple[str, str], list[NodePlan]] = defaultdict(list)
     for key, plan in plans.items():
         if (node := plan.node) and (name := node.settings.get(ENVIRONMENT)):

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from ..._config.pins import os_packages
 from ..._model.node import Target
-from ..makers_wheel import TransferWheel, has_vendors_verbs
+from ..makers_wheel import TransferWheel, verbs_packages
 
 
 class Mooncake(TransferWheel):
@@ -12,5 +11,4 @@ class Mooncake(TransferWheel):
 
     def system_packages(self, target: Target) -> list[str]:
         """It links libibverbs and libmlx5 even where it only uses TCP."""
-        verbs = [] if has_vendors_verbs(target) else os_packages("verbs_library", "verbs_providers")
-        return [*super().system_packages(target), *verbs]
+        return [*super().system_packages(target), *verbs_packages(target)]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ....module_utils._facts.records import Python
 from ....module_utils._observation.records import ModuleRequest
-from ..._config.pins import os_packages, pins
+from ..._config.pins import pins
 from ..._model.node import Target
 from ..._model.refusals import NotUsable
-from ..makers_wheel import MakersWheel, has_vendors_verbs
+from ..makers_wheel import MakersWheel, verbs_packages
 
 
 class Mori(MakersWheel):
@@ -22,8 +22,7 @@ class Mori(MakersWheel):
             raise NotUsable(reason, "Use one of those, such as in gpufabric_container, or build MoRI yourself.")
 
     def system_packages(self, target: Target) -> list[str]:
-        verbs = [] if has_vendors_verbs(target) else os_packages("verbs_library", "verbs_providers")
-        return [*super().system_packages(target), *verbs]
+        return [*super().system_packages(target), *verbs_packages(target)]
 
     def imports(self, python: Python, installed: bool) -> ModuleRequest | None:
         """Whether its import opens a GPU is not known, so a busy node only loads its library."""
