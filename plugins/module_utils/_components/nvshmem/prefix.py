@@ -43,7 +43,8 @@ def ensure_nvshmem(context: Context, name: str, version: str, source: NvshmemSou
     with locked(trusted_folder(context.prefix, "nvshmem"), context.lock_timeout), staging(release.parent) as stage:
         require_exec(release.parent)
         staged = _stage(context, source, version, stage) if stage_anew else None
-        if before or (staged and release.exists()):
+        # Only an environment's first link to a whole release changes nothing that a job can have loaded.
+        if before or (release.exists() and (staged or links.exists())):
             context.require_idle("replacing NVSHMEM")
         if staged:
             publish(staged, release)
