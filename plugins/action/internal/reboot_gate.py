@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...module_utils._base.files import read_text
-from ...module_utils._base.finding import Failure, Finding
+from ...module_utils._base.finding import Finding
 from ...module_utils._runtime.context import deferral
 from ...plugin_utils._actions.gates import POLL_SECONDS, GateAction
 from ...plugin_utils._model.history import Inspection
@@ -49,11 +49,10 @@ class ActionModule(GateAction):
     def _is_healthy(self, inspection: Inspection) -> Finding | None:
         """SSH answers before the boot's last units have run, and an NVSwitch fabric takes minutes."""
         deadline = time.monotonic() + inspection["settings"]["gpufabric_settle_timeout"]
-        before = self.state.inspections()
-        while (finding := self._examine(before)) and time.monotonic() + POLL_SECONDS < deadline:
+        while (finding := self._examine()) and time.monotonic() + POLL_SECONDS < deadline:
             time.sleep(POLL_SECONDS)
         return finding
 
-    def _examine(self, before: Mapping[str, Inspection | Failure]) -> Finding | None:
-        self.look_again(before)
+    def _examine(self) -> Finding | None:
+        self.look_again()
         return why_unhealthy(self.health())

@@ -105,14 +105,19 @@ class Action(ActionBase):
             observation["hardware"] = {"known": None, "damaged": False}
         return inspections_of({"settings": settings, "observation": observation, "builder": builder}, environments)
 
-    def look_again(self, before: Mapping[str, Inspection | Failure] | None = None) -> None:
-        """With the settings of the last look, or of an earlier one."""
-        before = before or self.state.inspections()
+    def look_again(self) -> None:
+        """With the settings of the last look that the node answered."""
+        before = self.state.inspections()
+        if "finding" in before[DEFAULT]:
+            before = self.state.read("answered") or before
         if "finding" not in (node := before[DEFAULT]):
             named = {name: one for name, one in before.items() if name != DEFAULT}
             settings = {name: one["settings"] for name, one in named.items() if "finding" not in one}
             refused = {name: one for name, one in named.items() if "finding" in one}
-            self.state.keep({**self.inspect(node["settings"], node["builder"], settings), **refused})
+            seen = self.inspect(node["settings"], node["builder"], settings)
+            if "finding" in seen[DEFAULT]:
+                self.state.write("answered", before)
+            self.state.keep({**seen, **refused})
 
     def probe(self, request: Mapping[str, object], named: Collection[str] = ()) -> Probes | Failure:
         """Run the module verify."""
