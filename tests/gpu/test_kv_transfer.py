@@ -1,7 +1,4 @@
-"""prove.yml with the real NIXL and Mooncake, from GPU memory. Each is tested if this Python has it.
-
-This file has not been run. Once it passes, let the test fail nodes with GPUs, in prove/ranks/members.py.
-"""
+"""prove.yml with the real NIXL and Mooncake, from GPU memory. Each is tested if this Python has it."""
 
 import importlib.util
 

@@ -7,6 +7,7 @@ import copy
 import json
 import traceback
 from functools import cache, reduce
+from itertools import product
 from operator import getitem
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,12 +15,16 @@ from unittest import mock
 from xml.etree import ElementTree
 
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import garbled
-from ansible_collections.gpufabric.stack.plugins.module_utils._observation.records import Observation, TargetObservation
+from ansible_collections.gpufabric.stack.plugins.module_utils._observation.records import (
+    EnvironmentObservation,
+    Observation,
+    TargetObservation,
+)
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._actions.answers import read_answer
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import resolve
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.component import Inquiry
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.history import History
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.history import History, key_of_environment
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.run import Run
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.validation import Malformed
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.reboots import due_for_reboot
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.rollout import staged_nodes
@@ -28,8 +33,10 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.arrival 
     read_observation,
     read_probes,
 )
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.environments import inspections_of
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import instructions_for
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.run_settings import run_settings
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report, statistics
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.compare import compare
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.outputs.registry import RENDERERS
@@ -68,18 +75,21 @@ SETTINGS = {
     "new": {"gpufabric_components": "auto,pplx"},  # no node has a Python environment yet
     "builders": CUDA,  # the good nodes also build for others
     "shared": CUDA,  # all have one environment, so the bad one may hold the others up
+    "environments": {"gpufabric_environments": {"a": EXTRAS}, "gpufabric_components": CUDA["gpufabric_components"]},
 }
 
 
 @cache
 def settings(fleet):
-    return resolve(SETTINGS[fleet])
+    return run_settings(SETTINGS[fleet], Run("site"), None)
 
 
 @cache
 def request(fleet):
     with TemporaryDirectory() as folder:
-        return observe_request(Inquiry(settings(fleet), [BAD], Documents(Path(folder))))
+        return observe_request(
+            Inquiry(settings(fleet).node, [BAD], Documents(Path(folder))), False, settings(fleet).environments
+        )
 
 
 def add_faults(answers):
@@ -142,6 +152,21 @@ def add_equipment(answers):
     probes["components"]["rdma"]["devices"] = {"mlx5_0": "Permission denied"}
 
 
+def add_environment(answers, asked):
+    observed, probes = answers["observe"], answers["verify"]
+    own = {key: observed[key] for key in EnvironmentObservation.__annotations__ if key in observed}
+    parts = {
+        name: completed(COMPONENTS[name].observes, observed["components"].get(name)) for name in asked["components"]
+    }
+    applied = {"values": {"gpufabric_components": "deepep"}, "given": {"deepep": ["deepep_repo"]}}
+    observed["environments"] = {"a": {**own, "components": parts, "identity": SITE, "moves_from": "default"}}
+    observed["homes"] = {
+        name: {"python": f"/opt/{name}/bin/python", "components": ["deepep"], "applied": applied}
+        for name in ("default", "a", "dropped")
+    }
+    probes["environments"] = {"a": {"busy": probes["busy"], "components": {}}}
+
+
 @cache
 def answers_text(fleet, name):
     answers = copy.deepcopy(ANSWERS.get(fleet, ANSWERS["cuda"]))
@@ -161,6 +186,8 @@ def answers_text(fleet, name):
         add_equipment(answers)
     for component in (*parts, *request(fleet)["components"], *request(fleet)["target"]["components"]):
         parts[component] = completed(COMPONENTS[component].observes, parts.get(component))
+    if fleet == "environments":
+        add_environment(answers, request(fleet)["environments"]["a"])
     if fleet == "container":
         observed["container"] = {
             **{key: observed[key] for key in TargetObservation.__annotations__ if key in observed},
@@ -195,26 +222,45 @@ def arrive(fleet, name, place=(), garbage=None):
 
     def inspect(answer):
         return {
-            "settings": settings(fleet),
+            "settings": settings(fleet).node,
             "observation": read_observation(answer, request(fleet)),
             "builder": builder,
         }
 
-    return received(inspect, answers.get("observe")), received(read_probes, answers.get("verify"))
+    def probe(answer):
+        return read_probes(answer, settings(fleet).environments)
+
+    return received(inspect, answers.get("observe")), received(probe, answers.get("verify"))
+
+
+def by_environment(fleet, inspection, probes):
+    """Each one's inspection and probes; the node is under `default`."""
+    named = settings(fleet).environments
+    seen = (
+        dict.fromkeys(("default", *named), inspection) if "finding" in inspection else inspections_of(inspection, named)
+    )
+    return {name: (one, probes.get("environments", {}).get(name, probes)) for name, one in seen.items()}
 
 
 def run(fleet, folder, place=(), garbage=None):
     """What the controller does in a run. Returns the instructions and the report."""
-    observations, probed = {}, {}
-    for name in (BAD, *GOOD):
-        observations[name], probed[name] = arrive(fleet, name, place if name == BAD else (), garbage)
+    observations, histories = {}, {}
+    for host in (BAD, *GOOD):
+        answers = arrive(fleet, host, place if host == BAD else (), garbage)
+        for name, (inspection, probes) in by_environment(fleet, *answers).items():
+            key = key_of_environment(host, name)
+            observations[key], histories[key] = (
+                inspection,
+                History(probes=probes, environment=name if key != host else None),
+            )
     resolver = Resolver(documents=Documents(folder))
     plans = plan_fleet(observations, resolver=resolver)
     instructions = json.loads(json.dumps({name: instructions_for(plan, resolver) for name, plan in plans.items()}))
     assert resolver.known == {}
     assert {*staged_nodes(plans), *due_for_reboot(plans, asked=False)} <= set(plans)
-    records = {name: History(instructions[name], probes=probed[name]) for name in plans}
-    report = json.loads(json.dumps(build_report(plans, records, "check", TIME), allow_nan=False))
+    for key, history in histories.items():
+        history.instructions = instructions[key]
+    report = json.loads(json.dumps(build_report(plans, histories, "check", TIME), allow_nan=False))
     assert "\x1b" not in "".join(summarize_plans(plans))
     return instructions, report
 
@@ -237,11 +283,12 @@ def try_one(fleet, folder, healthy, place, garbage):
     outputs = {name: render(report).encode() for name, render in RENDERERS.items()}
     ElementTree.fromstring(outputs["junit"])
     assert MARK not in json.dumps(statistics(report))
-    for name in GOOD:
-        assert MARK not in json.dumps(instructions[name])
+    for host, name in product(GOOD, ("default", *settings(fleet).environments)):
+        key = key_of_environment(host, name)
+        assert MARK not in json.dumps(instructions[key])
         if fleet != "shared":
-            assert report["hosts"][name]["status"] == healthy[1]["hosts"][name]["status"]
-            assert own_steps(instructions[name]) == own_steps(healthy[0][name])
+            assert report["hosts"][host]["status"] == healthy[1]["hosts"][host]["status"]
+            assert own_steps(instructions[key]) == own_steps(healthy[0][key])
 
 
 def everywhere(fleet):
@@ -258,7 +305,10 @@ def every_case(fleet):
     for place in everywhere(fleet):
         if fleet == "container" and place[:2] != ("observe", "container"):
             continue
-        if place in repeated or fleet == "container":
+        if fleet == "environments" and place[1:2] not in (("environments",), ("homes",)):
+            continue
+        in_environment = place[1:2] == ("environments",) and (place[0], *place[3:]) in repeated
+        if place in repeated or in_environment or fleet == "container":
             yield from ((place, garbage) for garbage in (TEXTS[0], None, ABSENT, [], {}))
         else:
             kinds = GARBAGE + MISPLACED if is_refused(fleet, place, MARK) else GARBAGE

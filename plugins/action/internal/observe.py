@@ -18,7 +18,7 @@ from ...plugin_utils._model.node import Builder
 from ...plugin_utils._operations.prove.tests import check_settings
 from ...plugin_utils._operations.undo import refuse_blank_list
 from ...plugin_utils._planning.arrival import observe_request
-from ...plugin_utils._planning.environment_settings import ONLY
+from ...plugin_utils._planning.environment_settings import ONLY, UnknownEnvironment
 from ...plugin_utils._planning.instructions import changes_facts
 from ...plugin_utils._planning.planner import bad_setting
 from ...plugin_utils._planning.remembered import held_to_receipts
@@ -72,9 +72,11 @@ class ActionModule(Action):
             return inspections
         try:
             settings = run_settings(self.given(), run, self._builder(), of_node["observation"])
+        except UnknownEnvironment as error:
+            return {DEFAULT: {"finding": bad_setting(error).record()}}
         except SettingError as error:  # all else that the user gave has been checked, so it is what the node said
-            return {DEFAULT: {"finding": (bad_setting if ONLY in str(error) else garbled)(error).record()}}
-        if self._request(first) != self._request(settings) or first.refused.keys() != settings.refused.keys():
+            return {DEFAULT: {"finding": garbled(error).record()}}
+        if settings != first and self._asks_more(first, settings):
             inspections = self._look(settings)
         for name, own in {DEFAULT: settings.node, **settings.environments}.items():
             if "finding" not in (inspection := inspections[name]):
@@ -82,8 +84,12 @@ class ActionModule(Action):
                 inspection["held_to_receipts"] = held_to_receipts(settings.given[name], inspection["observation"])
         return inspections
 
-    def _request(self, settings: RunSettings) -> object:
-        return observe_request(Inquiry(settings.node, self.host_names(), self.documents), False, settings.environments)
+    def _asks_more(self, first: RunSettings, second: RunSettings) -> bool:
+        before, after = (
+            observe_request(Inquiry(one.node, self.host_names(), self.documents), False, one.environments)
+            for one in (first, second)
+        )
+        return before != after or first.refused.keys() != second.refused.keys()
 
     def _a_role_has_run(self) -> bool:
         midway, states = self._task.args.get("after"), self.state.with_environments().values()

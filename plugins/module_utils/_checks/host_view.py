@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._facts.rails import rails
+from .._facts.rails import data_ports, rails
 from .._facts.records import DeepEp, Facts, JobVariable, Network, Port
 from .subject import Subject
 
@@ -29,8 +29,7 @@ def own_ports(node: Subject) -> list[Port]:
 
 def _own_ports(facts: Facts) -> list[Port]:
     """The data ports, less those that a container sees in sysfs and was not given."""
-    ports = (port for port in facts["rdma"]["ports"] if not port["management"])
-    return [port for port in ports if not facts["os"]["container"] or port.get("device_file") is not False]
+    return [port for port in data_ports(facts) if not facts["os"]["container"] or port.get("device_file") is not False]
 
 
 def working_ports(node: Subject) -> list[Port]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Mapping, NamedTuple, TypedDict
 
+from .._facts.rails import data_ports
 from .._facts.records import Facts, Port
 from .._observation.records import Observation, Probes
 
@@ -36,7 +37,7 @@ class Subject(NamedTuple):
 
     @property
     def data_ports(self) -> list[Port]:
-        return [port for port in self.facts["rdma"]["ports"] if not port["management"]]
+        return data_ports(self.facts)
 
     @property
     def active_ports(self) -> list[Port]:

@@ -27,6 +27,13 @@ FACT_NAMES = (
 )
 
 
+class _Software(Toolkits):
+    """The facts that can differ between a node's environments."""
+
+    amd: Amd | None  # its access is that of the Python's owner
+    python: Python | None
+
+
 def collect(
     *,
     sysroot: str | Sysroot = "/",
@@ -49,18 +56,8 @@ def collect(
         hardware = guarded(
             "gpus", lambda why: _hardware(bus_only, nvml, container, why), _no_hardware(), timeout, unknown
         )
-    toolkits = guarded(
-        "toolkit",
-        lambda why: read_toolkits(root, hardware["platform"], {"cuda": cuda_home, "rocm": rocm_home}, timeout, why),
-        Toolkits(toolkit=None, toolkits=[]),
-        2 * timeout,  # One hung compiler must not hide the other toolkits.
-        unknown,
-    )
+    software = _software(root, hardware["platform"], python, {"cuda": cuda_home, "rocm": rocm_home}, timeout, unknown)
     no_rdma: Rdma = {"stack": None, "stack_version": None, "ports": []}
-    environment = _python(root, python, timeout, unknown)
-    amd = None
-    if hardware["platform"] == "rocm":
-        amd = guarded("amd", lambda why: _amd(root, environment, why), None, timeout, unknown)
     workload = read_workload(root, nvml, timeout, unknown)
     facts: Facts = {
         "os": system,
@@ -68,10 +65,10 @@ def collect(
         "gpus": hardware["gpus"],
         "lost_gpus": hardware["lost_gpus"],
         "driver": hardware["driver"],
-        "toolkit": toolkits["toolkit"],
-        "toolkits": toolkits["toolkits"],
-        "amd": amd,
-        "python": environment,
+        "toolkit": software["toolkit"],
+        "toolkits": software["toolkits"],
+        "amd": software["amd"],
+        "python": software["python"],
         "rdma": guarded("rdma", lambda why: read_rdma(root, hardware["gpus"], why), no_rdma, timeout, unknown),
         "busy": workload["busy"],
         "scheduler": workload["scheduler"],
@@ -86,6 +83,33 @@ def collect(
         "host_health", lambda why: read_host_health(root, facts, why), None, timeout, unknown
     )
     return facts
+
+
+def collect_beside(
+    machine: Facts, *, python: str | None, cuda_home: str | None, rocm_home: str | None, timeout: float
+) -> Facts:
+    """The facts of a machine that has just been read, with another Python and toolkit."""
+    own = _Software.__annotations__
+    unknown = {name: why for name, why in machine["unknown"].items() if name.partition(".")[0] not in own}
+    homes = {"cuda": cuda_home, "rocm": rocm_home}
+    return {**machine, **_software(Sysroot(), machine["platform"], python, homes, timeout, unknown), "unknown": unknown}
+
+
+def _software(
+    root: Sysroot, platform: str, python: str | None, homes: dict[str, str | None], timeout: float, unknown: Unknown
+) -> _Software:
+    toolkits = guarded(
+        "toolkit",
+        lambda why: read_toolkits(root, platform, homes, timeout, why),
+        Toolkits(toolkit=None, toolkits=[]),
+        2 * timeout,  # One hung compiler must not hide the other toolkits.
+        unknown,
+    )
+    environment = _python(root, python, timeout, unknown)
+    amd = None
+    if platform == "rocm":
+        amd = guarded("amd", lambda why: _amd(root, environment, why), None, timeout, unknown)
+    return {**toolkits, "amd": amd, "python": environment}
 
 
 def is_rocm(timeout: float) -> bool:

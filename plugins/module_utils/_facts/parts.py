@@ -8,6 +8,7 @@ from typing import Iterator, TypedDict
 from .._base.sysroot import Sysroot, first_match, to_int
 from .._gpu.xid import slot_of
 from .pci import DEVICES
+from .rails import data_ports
 from .rdma import port_folder, port_name
 from .records import Facts, Port
 
@@ -47,16 +48,15 @@ def read_parts(root: Sysroot, facts: Facts) -> dict[str, Part]:
         pci = gpu["pci"] or ""
         serial = serials.get(gpu["index"]) or _word(root.text(f"{DEVICES}/{pci}/serial_number", 64))
         parts[gpu_place(pci)] = Part(name=f"GPU {gpu['index']} at {pci}", identity=gpu["uuid"], serial=serial)
-    for place, port in data_ports(facts).items():
+    for place, port in ports_by_place(facts).items():
         name = port_name(port) + (f" at {port['pci']}" if port["pci"] else "")
         guid = _word(root.text(f"/sys/class/infiniband/{port['device']}/node_guid", 64))
         parts[place] = Part(name=name, identity=guid, serial=None)
     return parts
 
 
-def data_ports(facts: Facts) -> dict[str, Port]:
-    ports = (port for port in facts["rdma"]["ports"] if not port["management"])
-    return {port_place(port["pci"], port["device"], port["port"]): port for port in ports}
+def ports_by_place(facts: Facts) -> dict[str, Port]:
+    return {port_place(port["pci"], port["device"], port["port"]): port for port in data_ports(facts)}
 
 
 def adapter_serial(root: Sysroot, pci: str) -> str | None:
@@ -69,7 +69,7 @@ def adapter_serial(root: Sysroot, pci: str) -> str | None:
 def read_counters(root: Sysroot, facts: Facts) -> dict[str, dict[str, int]]:
     """By place. A device that does not keep a counter has none."""
     found = {gpu_place(gpu["pci"]): dict(_pcie(root, gpu["pci"])) for gpu in facts["gpus"] if gpu["pci"]}
-    for place, port in data_ports(facts).items():
+    for place, port in ports_by_place(facts).items():
         found[place] = dict([*_link(root, port), *(_pcie(root, port["pci"]) if port["pci"] else ())])
     return {place: {name: n for name, n in own.items() if n is not None} for place, own in found.items()}
 

@@ -7,7 +7,12 @@ from collections.abc import Iterable
 
 from .pci import DISTANCES
 from .rdma import port_name
-from .records import Gpu, Port
+from .records import Facts, Gpu, Port
+
+
+def data_ports(facts: Facts) -> list[Port]:
+    """All but those through which an NVSwitch is managed."""
+    return [port for port in facts["rdma"]["ports"] if not port["management"]]
 
 
 def rails(all_ports: Iterable[Port]) -> list[Port]:

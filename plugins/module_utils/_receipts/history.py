@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Iterable, Mapping, NamedTuple
 
 from . import released
 from .records import BuiltFor, Generation, Receipt
@@ -26,6 +26,11 @@ def alone(receipt: Receipt) -> Generation:
 
 def generations(receipt: Receipt) -> list[Generation]:
     return [one for one in (receipt, receipt.get("previous"), receipt.get("undone")) if one]
+
+
+def generations_of(component: str, homes: Iterable[Mapping[str, Receipt]]) -> list[Generation]:
+    """homes has the receipts of some environments."""
+    return [one for held in homes if component in held for one in generations(held[component])]
 
 
 def releases(receipt: Generation) -> list[Path]:

@@ -12,7 +12,7 @@ from .._python.layout import FOLDER
 from .._python.ledger import read_ledger
 from .._receipts.environments import held_elsewhere
 from .._receipts.evidence import why_broken
-from .._receipts.history import generations, releases
+from .._receipts.history import generations_of, releases
 from .._receipts.records import Generation, Receipt
 from .._receipts.stored import stored_receipts
 from .environments import sites_elsewhere
@@ -53,7 +53,7 @@ class Removal:
 
     def elsewhere(self, component: str) -> list[Generation]:
         """Its versions that the node's other environments have, or could go back to."""
-        return [one for held in self.environments.values() if component in held for one in generations(held[component])]
+        return generations_of(component, self.environments.values())
 
     def other_user(self, component: str, site: Path | None = None) -> str | None:
         """Another prefix under which the component is in place; with site, in that environment."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import TypedDict, cast
 
 from ...module_utils._facts.rdma import VENDOR_STACKS
-from ...module_utils._facts.records import Python
+from ...module_utils._facts.records import Facts, Python
 from ...module_utils._fetch.records import Location
 from ...module_utils._observation.records import ModuleRequest
 from .._config.pins import common_pins, os_packages, pins
@@ -180,14 +180,23 @@ class TransferWheel(MakersWheel):
     has_rank_tests = True
     tests_need_gpus = False
 
-    def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
+    def rank_tests(self, facts: Facts, python: Python, ranks: int) -> list[RankTest]:
         if not (version := self.installed_version(python)):
             raise NotUsable(f"the environment has no {self.pins['title']}")
         on_cuda = bool(python["torch"] and python["torch"]["cuda"])
-        tried: Tried = "everywhere" if on_cuda and satisfies(version, pins(self.name)["tried"]) else "nowhere"
+        tried: Tried = _tried_on(facts) if on_cuda and satisfies(version, pins(self.name)["tried"]) else "nowhere"
         program = "gpufabric/files/prove_transfer.py"
         test = RankTest(name=self.name, program=program, function=self.name, ranks=ranks, tried=tried)
         return [{**test, "moves_a_buffer": True, "most_nodes": 2}]
+
+
+def _tried_on(facts: Facts) -> Tried:
+    """From GPU memory the transfer has run only on a node alone that has no RDMA port."""
+    ports = facts["rdma"]["ports"]
+    if facts["gpus"]:
+        return "nowhere" if ports else "alone"
+    # On EFA, jobs choose another backend or wheel than the test does.
+    return "nowhere" if any(port["driver"] == "efa" for port in ports) else "everywhere"
 
 
 def verbs_packages(target: Target) -> list[str]:

@@ -32,6 +32,15 @@ def expectations(setting: object) -> dict[str, str]:
     return {label.strip(): _vetted(expression.strip()) for label, expression in pairs if expression.strip()}
 
 
+def reads_python(expression: str) -> bool:
+    return _has_field(jmespath.compile(expression).parsed, "python")
+
+
+def _has_field(node: Any, name: str) -> bool:
+    children = node["children"] if node["type"] != "slice" else ()
+    return (node["type"] == "field" and node["value"] == name) or any(_has_field(child, name) for child in children)
+
+
 def why_untrue(expression: str, facts: Facts) -> str | None:
     compiled = jmespath.compile(expression)
     try:

@@ -10,8 +10,8 @@ from ...module_utils._checks.checklist import crashed
 from ...module_utils._checks.entry import Entry
 from ...module_utils._operations.catalogue import CATALOGUE
 from ...module_utils._operations.diagnose import run_checks
-from .._config.expressions import expectations, why_untrue
-from .._config.settings import ENVIRONMENT
+from .._config.expressions import expectations, reads_python, why_untrue
+from .._config.settings import ENVIRONMENT, ENVIRONMENTS
 from .._model.history import host_of
 from .._model.report import Drift
 from . import drift, imex, network
@@ -23,8 +23,15 @@ FleetCheck = Callable[[Sequence[Member]], Iterable[tuple[str, str]]]  # yields a
 def _unmet_expectations(members: Sequence[Member]) -> Iterator[tuple[str, str]]:
     for member in members:
         for label, expression in expectations(member.settings["gpufabric_expect"]).items():
-            if reason := why_untrue(expression, member.facts):
+            if _answers_for(member, expression) and (reason := why_untrue(expression, member.facts)):
                 yield member.name, f"{label}: {reason}"
+
+
+def _answers_for(member: Member, expression: str) -> bool:
+    """A node with named environments has no Python of its own, so each of them is asked about that."""
+    if member.of_node is not None:
+        return reads_python(expression)
+    return not (member.settings[ENVIRONMENTS] and reads_python(expression))
 
 
 FLEET_CHECKS: dict[str, FleetCheck] = {
@@ -44,7 +51,7 @@ _OF_SOFTWARE = ("drift_software", "mixed_versions")  # these compare named envir
 def diagnose(members: Sequence[Member]) -> dict[str, list[Finding]]:
     found = {member.name: run_checks(member.subject, member.criteria["components"]) for member in members}
     nodes = [member for member in members if member.of_node is None]
-    for member in nodes:
+    for member in members:
         found[member.name] += _run(CATALOGUE["expectation_failed"], _unmet_expectations, [member]).values()
     for check_id, look in FLEET_CHECKS.items():
         for name, finding in _run(CATALOGUE[check_id], look, members if check_id in _OF_SOFTWARE else nodes).items():

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from ...module_utils._facts.rails import data_ports
 from ...module_utils._facts.rdma import port_name
 from ...module_utils._facts.records import Facts, Port
 
 
 def odd_ports(facts: Facts, like: Facts) -> Iterator[str]:
     """Like nodes may name their ports differently, so a name only tells which of several is meant."""
-    own, theirs = _data_ports(facts), _data_ports(like)
+    own, theirs = _ports_by_name(facts), _ports_by_name(like)
     surplus = Counter(map(_link, own.values())) - Counter(map(_link, theirs.values()))
     for name, port in own.items():
         twin = theirs.get(name)
@@ -23,8 +24,8 @@ def odd_ports(facts: Facts, like: Facts) -> Iterator[str]:
             yield f"{name} is missing; on like nodes it {_link(theirs[name])}"
 
 
-def _data_ports(facts: Facts) -> dict[str, Port]:
-    return {port_name(port): port for port in facts["rdma"]["ports"] if not port["management"]}
+def _ports_by_name(facts: Facts) -> dict[str, Port]:
+    return {port_name(port): port for port in data_ports(facts)}
 
 
 def _link(port: Port) -> str:

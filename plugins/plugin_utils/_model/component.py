@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ...module_utils._base.finding import Finding
-from ...module_utils._facts.records import Python
+from ...module_utils._facts.records import Facts, Python
 from ...module_utils._observation.records import ModuleRequest
 from .._config.settings import Settings
 from .node import Scope, Target
@@ -114,7 +114,7 @@ class Component:
         """What a job imports of it. Where gpufabric has not installed it, only if the environment has its own."""
         return None
 
-    def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
+    def rank_tests(self, facts: Facts, python: Python, ranks: int) -> list[RankTest]:
         """For that many ranks on a node, whoever installed it. Raises NotUsable."""
         return []
 

@@ -49,6 +49,10 @@ _OF_THE_RUN = (
 _ADDED_UP = ("_variables", "_prove_env")
 
 
+class UnknownEnvironment(SettingError):
+    """The run is limited to an environment that neither the settings nor the node have."""
+
+
 @cache
 def may_differ() -> frozenset[str]:
     roles = (name for name in COMPONENTS if not is_of_the_node(name))
@@ -88,8 +92,11 @@ def of_the_node(given: Settings, names: Collection[str]) -> Settings:
 
 
 def chosen_environments(settings: Settings, known: Collection[str]) -> list[str]:
-    """Those of known that this run is for. Raises SettingError."""
-    only = known_words(ONLY, settings[ONLY], [*known, homes.DEFAULT])
+    """Those of known that this run is for. Raises UnknownEnvironment."""
+    try:
+        only = known_words(ONLY, settings[ONLY], [*known, homes.DEFAULT])
+    except SettingError as error:
+        raise UnknownEnvironment(str(error)) from None
     return [name for name in known if not only or name in only]
 
 

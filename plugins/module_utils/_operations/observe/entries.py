@@ -6,7 +6,7 @@ import copy
 from typing import NamedTuple, Sequence
 
 from ..._facts.kernel_log import KernelEvent
-from ..._facts.parts import FLAP_COUNTERS, Part, data_ports, gpu_place
+from ..._facts.parts import FLAP_COUNTERS, Part, gpu_place, ports_by_place
 from ..._facts.records import Facts
 from ..._gpu.xid import ADVICE, RECOVERY_CHANGED, Action, Xid
 from ..._observation.records import Incident, IncidentKind
@@ -133,7 +133,7 @@ def _enter_counters(book: Logbook, look: Look) -> None:
 
 
 def _down(facts: Facts) -> set[str]:
-    return {place for place, port in data_ports(facts).items() if not port["active"]}
+    return {place for place, port in ports_by_place(facts).items() if not port["active"]}
 
 
 def _note(book: Logbook, place: str, kind: IncidentKind, cause: str, detail: str, time: float) -> Incident:

@@ -16,6 +16,7 @@ from ..._receipts.stored import all_receipts
 from .target import TargetRequest, observe_target
 
 if TYPE_CHECKING:
+    from ..._facts.records import Facts
     from ..._observation.records import EnvironmentObservation, Home
 
 
@@ -28,15 +29,17 @@ def observe_homes(prefix: str) -> dict[str, Home]:
 
 
 def observe_environments(
-    prefix: str, timeout: int, requests: Mapping[str, TargetRequest], taken: list[str]
+    prefix: str, timeout: int, requests: Mapping[str, TargetRequest], taken: list[str], machine: Facts
 ) -> dict[str, EnvironmentObservation]:
     """taken has all names that the settings know, also those that this run leaves out."""
-    return {name: _observe(prefix, timeout, name, request, taken) for name, request in requests.items()}
+    return {name: _observe(prefix, timeout, name, request, taken, machine) for name, request in requests.items()}
 
 
-def _observe(prefix: str, timeout: int, name: str, request: TargetRequest, taken: list[str]) -> EnvironmentObservation:
+def _observe(
+    prefix: str, timeout: int, name: str, request: TargetRequest, taken: list[str], machine: Facts
+) -> EnvironmentObservation:
     home = home_of(prefix, name)
-    seen = observe_target(prefix, timeout, request, home)
+    seen = observe_target(prefix, timeout, request, home, machine)
     python, trusted = seen["facts"]["python"], not seen["prefix_untrusted"]
     source = earlier_name(prefix, python["executable"], taken) if python and trusted else None
     if source:

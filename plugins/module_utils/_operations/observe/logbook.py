@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypedDict
 from ..._base.guard import guarded
 from ..._base.sysroot import Sysroot, Unknown
 from ..._facts.kernel_log import KMSG, KernelEvent, read_kernel_log
-from ..._facts.parts import adapter_serial, data_ports, read_counters, read_parts
+from ..._facts.parts import adapter_serial, ports_by_place, read_counters, read_parts
 from ..._receipts.logbook import empty_logbook, read_logbook, write_logbook
 from .entries import Look, entered
 
@@ -45,7 +45,7 @@ def observe_logbook(prefix: str, facts: Facts, managed: bool, asked: LogbookRequ
         unread.append(NOT_KEPT)
     new = {
         place: port["pci"]
-        for place, port in data_ports(facts).items()
+        for place, port in ports_by_place(facts).items()
         if write and port["pci"] and place in parts and parts[place]["identity"] != _identity(before["parts"], place)
     }
     if new:

@@ -58,7 +58,7 @@ def observe(
     if named or (taken and not seen["prefix_untrusted"]):
         observation["homes"] = observe_homes(prefix)
     if environments:
-        observation["environments"] = observe_environments(prefix, timeout, environments, taken or [])
+        observation["environments"] = observe_environments(prefix, timeout, environments, taken or [], seen["facts"])
     return observation
 
 

@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Mapping, TypedDict
 
@@ -17,14 +18,14 @@ from ..._base.process import SYSTEM_PATH
 from ..._base.release import MANIFEST, damage
 from ..._base.trees import digest_of
 from ..._components.observers import OBSERVERS
-from ..._facts.collect import collect
+from ..._facts.collect import collect, collect_beside
 from ..._facts.observer import Place
 from ..._python.floors import too_old
 from ..._python.layout import FOLDER, users_folder
 from ..._receipts.receipts import read_receipts
 
 if TYPE_CHECKING:
-    from ..._facts.records import Python
+    from ..._facts.records import Facts, Python
     from ..._observation.records import LocalSource, TargetObservation
 
 
@@ -36,11 +37,14 @@ class TargetRequest(TypedDict, total=False):
     components: dict[str, Mapping[str, object]]  # the arguments of each one's observer
 
 
-def observe_target(prefix: str, timeout: int, request: TargetRequest, home: str | None = None) -> TargetObservation:
+def observe_target(
+    prefix: str, timeout: int, request: TargetRequest, home: str | None = None, machine: Facts | None = None
+) -> TargetObservation:
+    """A named environment has a home of its own, and goes by the hardware in its machine's facts."""
+    untrusted = why_untrusted(prefix) or (why_untrusted(home) if home else None)
     home = home or prefix
-    untrusted = why_untrusted(prefix) or why_untrusted(home)
     own_python = None if untrusted else f"{home}/venv/bin/python"
-    facts = collect(
+    facts = (partial(collect_beside, machine) if machine else collect)(
         python=request.get("python") or own_python,
         cuda_home=request.get("cuda_home"),
         rocm_home=request.get("rocm_home"),

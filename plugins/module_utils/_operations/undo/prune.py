@@ -8,7 +8,7 @@ from pathlib import Path
 from ..._base.files import link_target
 from ..._python.selection import selected_releases
 from ..._receipts.environments import held_elsewhere
-from ..._receipts.history import artifact, generations, linked, releases
+from ..._receipts.history import artifact, generations, generations_of, linked, releases
 from ..._receipts.records import Receipt
 from ..._receipts.released import is_named_after
 from ..._receipts.stored import stored_receipts
@@ -36,7 +36,7 @@ def prune_here(context: Context, request: PruneRequest) -> tuple[list[Diff], lis
         in_use = _linked_folders(context.prefix, component, everywhere)
         if in_use is None:
             return [], list(build_products(context.prefix, request["build_dir"], component))
-        versions = [one for some in everywhere if component in some for one in generations(some[component])]
+        versions = generations_of(component, everywhere)
         needed = in_use.union(str(release) for one in versions for release in releases(one))
         homes = [release.parent for release in releases(held[component])] if component in held else []
         # A job that was started under gpufabric_allow_busy may still use any of them.

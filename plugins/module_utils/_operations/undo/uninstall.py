@@ -64,12 +64,10 @@ class Uninstall:
         return self._held[name]["version"] if name in self._held else None
 
     def _refusal(self, name: str, names: list[str]) -> Problem | None:
-        users = [other for other in self._held if other not in names and name in self._needs(other, self._held)]
-        if users and name in self._held:
-            remedy = f"To remove them together, set gpufabric_components={','.join([*names, *users])}."
-            return Problem("still_needed", f"{name} is needed by {', '.join(users)}", "", remedy)
-        if name in self._held and not self._traits[name]["in_container"] and (users := self._users_elsewhere(name)):
-            remedy = "Uninstall those first, or in the same run."
+        here = [other for other in self._held if other not in names and name in self._needs(other, self._held)]
+        if name in self._held and (users := here or self._users_elsewhere(name)):
+            together = f"To remove them together, set gpufabric_components={','.join([*names, *here])}."
+            remedy = together if here else "Uninstall those first, or in the same run."
             return Problem("still_needed", f"{name} is needed by {', '.join(users)}", "", remedy)
         if any(map(is_building, Path(self._request["build_dir"]).glob(f"{name}-*"))):
             return Problem("deferred", f"a build of {name} is running", "", "Run again when it has ended.")
@@ -77,7 +75,7 @@ class Uninstall:
 
     def _users_elsewhere(self, name: str) -> list[str]:
         """Of something that the node has once, for all its environments."""
-        others = {} if self._context.environment else self._removal.environments
+        others = {} if self._context.environment or self._traits[name]["in_container"] else self._removal.environments
         return [
             f"{one}/{user}"
             for one, held in others.items()

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ....module_utils._build.records import Edit
 from ....module_utils._components.deepep.pins import Preset
+from ....module_utils._facts.records import Facts, Python
 from ....module_utils._facts.records import Package as InstalledPackage
-from ....module_utils._facts.records import Python
 from ....module_utils._observation.records import ModuleRequest
 from ....module_utils._python.layout import FOLDER
 from ..._config.pins import pins
@@ -77,7 +77,7 @@ class DeepEp(Component):
         needs_gpu = "sgl-deep-ep" in python["packages"] or bool(found and found["generation"] > 1)
         return module_request(self.name, installed, "deep_ep", needs_gpu, "deep_ep_cpp*.so", "deep_ep/_C*.so")
 
-    def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
+    def rank_tests(self, facts: Facts, python: Python, ranks: int) -> list[RankTest]:
         return rank_tests(python, ranks)
 
 

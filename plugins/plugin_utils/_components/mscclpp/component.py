@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ....module_utils._base.finding import Finding
 from ....module_utils._facts.rdma import VENDOR_STACKS
-from ....module_utils._facts.records import Python
+from ....module_utils._facts.records import Facts, Python
 from ....module_utils._observation.records import ModuleRequest
 from ....module_utils._python.records import Dependencies
 from ..._config.pins import os_packages, pins
@@ -52,7 +52,7 @@ class Mscclpp(Component):
             return None
         return module_request(self.name, installed, self.name, True, "mscclpp/_mscclpp*.so")
 
-    def rank_tests(self, python: Python, ranks: int) -> list[RankTest]:
+    def rank_tests(self, facts: Facts, python: Python, ranks: int) -> list[RankTest]:
         if self.name not in python["packages"]:
             raise NotUsable("the environment has no MSCCL++")
         if not 2 <= ranks <= 8:

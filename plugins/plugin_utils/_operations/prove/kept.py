@@ -51,11 +51,11 @@ def kept_proofs(inspection: Inspection) -> dict[str, KeptProof]:
 
 def _is_of_removed_software(proof: KeptProof, inspection: Inspection) -> bool:
     """No later test could take its place."""
-    component, python = COMPONENTS.get(proof["test"]), seen_by_jobs(inspection)["facts"]["python"]
-    if not (component and component.has_rank_tests and python):
+    component, facts = COMPONENTS.get(proof["test"]), seen_by_jobs(inspection)["facts"]
+    if not (component and component.has_rank_tests and (python := facts["python"])):
         return False
     try:
-        return proof["variant"] not in (test.get("variant") for test in component.rank_tests(python, ranks=2))
+        return proof["variant"] not in (test.get("variant") for test in component.rank_tests(facts, python, ranks=2))
     except NotUsable:
         return True
 

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 from dataclasses import replace
 
 import pytest
@@ -134,3 +135,12 @@ def test_garbled_files_fail_no_reader(tree, machine):
         assert "reading it failed" not in json.dumps(facts["unknown"])
 
     check()
+
+
+def test_an_environment_has_the_machines_hardware_and_its_own_python(tree):
+    machine = collect(sysroot=str(tree(machines.H100_PAIR)), python="/none")
+    machine["unknown"]["rdma"] = "it hung"
+    assert "python" in machine["unknown"]
+    own = collect_module.collect_beside(machine, python=sys.executable, cuda_home=None, rocm_home=None, timeout=20)
+    assert (own["gpus"], own["unknown"]["rdma"]) == (machine["gpus"], "it hung")
+    assert (own["python"]["executable"], "python" in own["unknown"]) == (sys.executable, False)

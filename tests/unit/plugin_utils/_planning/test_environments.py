@@ -4,6 +4,7 @@ from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.history imp
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.run import Run
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.rollout import staged_nodes
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.undo import undo_request
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.environment_settings import UnknownEnvironment
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.environments import inspections_of
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.run_settings import run_settings
@@ -89,7 +90,7 @@ def test_variables_add_up_and_tokens_stay_out_of_the_nodes_settings():
 
 
 def test_a_run_for_an_unknown_environment_is_refused():
-    with pytest.raises(SettingError, match="did you mean vllm"):
+    with pytest.raises(UnknownEnvironment, match="did you mean vllm"):
         chosen({"vllm": A}, gpufabric_only_environments="vlm")
 
 
@@ -157,11 +158,24 @@ def test_an_uninstall_of_one_environment_leaves_the_node_alone():
     assert {"deepep", "job_env"} <= set(requests["gpu01/a"]["components"]) - {"rdma"}
 
 
-def test_the_report_tells_a_fault_of_the_node_once_and_one_of_an_environment_by_its_name():
-    plans = plan_fleet(inspections({"a": A, "b": B}, gpufabric_components="nvshmem", gpufabric_expect_gpus=8), False)
+def report_of_two(**given):
+    plans = plan_fleet(inspections({"a": A, "b": B}, **given), False)
     histories = {key: probed() for key in plans}
     histories["gpu01/a"].environment, histories["gpu01/b"].environment = "a", "b"
-    report = build_report(plans, histories, "verify", TIME)
+    return build_report(plans, histories, "verify", TIME)
+
+
+def test_an_expectation_of_the_python_is_put_to_each_environment_and_others_to_the_node():
+    expect = {"in a": "python.executable == '/opt/a/bin/python'", "GPUs": "length(gpus[:1]) == `8`"}
+    findings = report_of_two(gpufabric_components="none", gpufabric_expect=expect)["hosts"]["gpu01"]["findings"]
+    assert [(one["summary"].startswith("b: "), one["evidence"]) for one in findings] == [
+        (False, "GPUs: found 1"),
+        (True, 'in a: found "/opt/b/bin/python"'),
+    ]
+
+
+def test_the_report_tells_a_fault_of_the_node_once_and_one_of_an_environment_by_its_name():
+    report = report_of_two(gpufabric_components="nvshmem", gpufabric_expect_gpus=8)
     summaries = [finding["summary"] for finding in report["hosts"]["gpu01"]["findings"]]
     assert (list(report["hosts"]), report["counts"]) == (["gpu01"], {"failed": 1})
     assert summaries[1:] == ["a: nvshmem needs to be set up", "b: nvshmem needs to be set up"]

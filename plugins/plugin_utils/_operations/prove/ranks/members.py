@@ -78,10 +78,7 @@ def _tests(name: str, facts: Facts, wanted: int | None) -> list[RankTest]:
     if name == "nccl":
         test = RankTest(name=name, program=_COLLECTIVES, function=name, ranks=ranks, tried=tried)
         return [{**test, "compared": ["alone", "pair"], "uses_rails": True}]
-    tests = COMPONENTS[name].rank_tests(python, ranks)
-    # The transfer program has run only from host memory. On EFA, jobs choose another backend or wheel than it does.
-    untried = gpus or any(port["driver"] == "efa" for port in facts["rdma"]["ports"])
-    return [{**test, "tried": "nowhere"} if untried and test.get("moves_a_buffer") else test for test in tests]
+    return COMPONENTS[name].rank_tests(facts, python, ranks)
 
 
 def _require_gpus(facts: Facts, python: Python) -> None:

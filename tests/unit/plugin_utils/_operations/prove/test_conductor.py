@@ -300,7 +300,8 @@ def test_a_transfer_that_passes_by_a_lesser_way_is_told(way, findings):
     ("facts", "severity"),
     [
         ({"gpus": []}, "error"),
-        ({}, "warning"),
+        ({"rdma.ports": []}, "error"),
+        ({"rdma.ports": [PORT]}, "warning"),
         ({"gpus": [], "rdma.ports": [{**PORT, "driver": "efa"}]}, "warning"),
         ({"gpus": [], "python.packages.nixl": {"version": "2.0", "location": "/"}}, "warning"),
     ],
