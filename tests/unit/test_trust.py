@@ -95,3 +95,10 @@ def test_a_builder_with_a_users_toolkit_builds_for_nobody(owner, elected):
     builder = {**observation(seen={"toolkit_owner": owner}, gpufabric_components="deepep"), "builder": "only"}
     plans = plan_fleet({"builder": builder, "gpu01": observation(gpufabric_components="deepep")})
     assert [name for name, own in plans.items() for duty in own.supplies if duty.component == "deepep"] == [elected]
+
+
+@pytest.mark.parametrize(
+    ("abi", "refused"), [("cp38", False), ("cp313t", False), ("pypy311", False), ("{{ x }}", True)]
+)
+def test_the_abi_by_which_a_builder_fetches_a_wheel_must_have_its_form(abi, refused):
+    assert garbling.is_refused("builders", ("observe", "facts", "python", "abi"), abi) == refused

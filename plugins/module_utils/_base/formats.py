@@ -23,6 +23,7 @@ Commit = Annotated[str, Form("a commit", r"[0-9a-f]{40}")]
 Sha256 = Annotated[str, Form("a sha256", r"[0-9a-f]{64}")]
 AbsolutePath = Annotated[str, Form("an absolute path", r"/[^\x00]*")]
 Arch = Annotated[str, Form("an arch such as sm_90 or gfx942", r"sm_\d{2,4}[a-z]?|gfx[0-9a-f]+")]
+Abi = Annotated[str, Form("a Python ABI such as cp312", r"[a-z]{1,20}\d{2,4}[a-z]{0,4}")]
 Capability = Annotated[str, Form("a compute capability such as 9.0a", r"\d{1,3}\.\d[a-z]?")]
 
 # As in PEP 440, so that it can be compared.

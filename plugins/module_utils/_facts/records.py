@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-from .._base.formats import AbsolutePath, Arch, Capability, Version
+from .._base.formats import Abi, AbsolutePath, Arch, Capability, Version
 from .._gpu.records import DriverError, GpuCounters
 
 Platform = Literal["cuda", "rocm", "none"]
@@ -148,7 +148,7 @@ class Python(TypedDict):
     uid: int
     owner: str
     version: Version
-    abi: str
+    abi: Abi
     prefix: AbsolutePath
     site_packages: AbsolutePath
     kind: Literal["venv", "conda", "system"]
