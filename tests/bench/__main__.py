@@ -12,7 +12,7 @@ from bench.figure import table
 RESULTS = Path(__file__).parents[2] / "build/bench.json"
 # The rows of each module's measure(). A module is imported only when one is picked: a GPU machine has no lab.
 ROWS = {
-    "controller": ("controller_time_10x", "controller_memory_10x"),
+    "controller": ("controller_time_10x", "controller_memory_10x", "controller_mb_10000"),
     "ansible_floor": ("ansible_task_ms",),
     "artifact": ("artifact_memory",),
     "health": ("health_seconds",),

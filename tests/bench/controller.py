@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import resource
 import subprocess
 import sys
@@ -9,18 +10,23 @@ import tempfile
 import time
 from pathlib import Path
 
+from ansible import constants
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.ssh_mesh import files as mesh
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
 from ansible_collections.gpufabric.stack.plugins.module_utils._probes.peers import probe_peers
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._actions.collector import collector_paused
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.ssh_mesh.rosters import stored_roster
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.history import History
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import instructions_for
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import build_report, timestamp
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.files import save_report
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.summary import summarize
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.resolver import Resolver
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.state import (
+    HostState,
+    read_histories,
+    read_inspections,
+)
 from bench.figure import Figure, ratio
 from support.fleet import observation
 from support.gpu_diagnosis import LiveTree, host_tree
@@ -41,7 +47,8 @@ def measure(wanted):
     yield ratio("controller_memory_10x", large["peak_mb"], small["peak_mb"], "MB", target=12)
     for size, cost in zip(SIZES, (small, large), strict=True):
         yield Figure(f"controller_seconds_{size}", cost["cpu"])
-        yield Figure(f"controller_mb_{size}", cost["peak_mb"])
+        yield Figure(f"controller_mb_{size}", cost["peak_mb"], target=700 if size == 10000 else None)
+        yield Figure(f"controller_mb_again_{size}", cost["peak_mb_again"])
         yield Figure(f"report_mb_{size}", cost["report_mb"])
 
 
@@ -70,16 +77,37 @@ def _host(number, observed):
     )
     if number % 100 == 0:  # so that there is drift to report
         host["observation"]["facts"]["os"]["kernel"] = "6.8.0-51"
+    facts = host["observation"]["facts"]
+    for gpu, health in zip(facts["gpus"], facts["gpu_health"]["gpus"], strict=True):
+        gpu["uuid"] = f"GPU-{number:08}-0000-0000-0000-{gpu['index']:012}"
+        health["serial"] = f"165{number:09}{gpu['index']}"
+    for place, port in enumerate(facts["rdma"]["ports"]):
+        port["lid"] = number * 8 + place + 1
     return host
 
 
-def _run(folder, size, observed, probed):
+def _probes(number, probed):
+    probes, noise = json.loads(probed), random.Random(number)
+    for pair in probes["peers"]["pairs"]:
+        pair["gb_per_s"] = round(noise.uniform(360, 380), 1)
+    return probes
+
+
+def _keep(size, observed, probed):
+    """The nodes' answers in the run's folder, where the actions find them."""
+    states = {f"gpu{number:05}": HostState(f"gpu{number:05}") for number in range(size)}
+    for number, state in enumerate(states.values()):
+        state.inspection, state.probes = _host(number, observed), _probes(number, probed)
+    return states
+
+
+def _run(folder, states):
     """One plan with its instructions, one node's mesh files, and one report in every format."""
-    resolver = Resolver()
-    plans = plan_fleet({f"gpu{number:05}": _host(number, observed) for number in range(size)}, resolver=resolver)
-    records = {
-        name: History(instructions_for(plan, resolver), probes=json.loads(probed)) for name, plan in plans.items()
-    }
+    resolver, size = Resolver(), len(states)
+    plans = plan_fleet(read_inspections(states), resolver=resolver)
+    for name, state in states.items():
+        state.instructions = instructions_for(plans[name], resolver)
+    records = read_histories(states)
     steps = records["gpu00000"].instructions["steps"]
     assert {"rdma", "nvshmem", "deepep", "mscclpp", "job_env", "ssh_mesh"} <= set(steps), plans["gpu00000"].findings
     roster = stored_roster(resolver.documents, steps["ssh_mesh"]["arguments"]["roster"])
@@ -90,19 +118,22 @@ def _run(folder, size, observed, probed):
     assert all(host["peer_access"] for host in report["hosts"].values())
     path = save_report(report, folder / "report", None)
     summarize(report, str(path))
-    return path
+    return plans, report, path
 
 
 def _cost(folder, size):
-    answers = _answers(folder)
+    constants.DEFAULT_LOCAL_TMP = str(folder)
+    states = _keep(size, *_answers(folder))
     started = time.process_time()
     with collector_paused():  # as in the actions
-        path = _run(folder, size, *answers)
-    return {
-        "cpu": time.process_time() - started,
-        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
-        "report_mb": path.stat().st_size / 2**20,
-    }
+        _plans, report, path = _run(folder, states)
+        cost = {"cpu": time.process_time() - started, "peak_mb": _peak_mb(), "report_mb": path.stat().st_size / 2**20}
+        save_report(report, path.parent, None)  # as a later run does, which first reads the fleet's last state
+    return {**cost, "peak_mb_again": _peak_mb()}
+
+
+def _peak_mb():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 if __name__ == "__main__":

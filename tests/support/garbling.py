@@ -242,8 +242,8 @@ def by_environment(fleet, inspection, probes):
     return {name: (one, probes.get("environments", {}).get(name, probes)) for name, one in seen.items()}
 
 
-def run(fleet, folder, place=(), garbage=None):
-    """What the controller does in a run. Returns the instructions and the report."""
+def records(fleet, place=(), garbage=None):
+    """The inspections and the histories of the nodes and of their environments."""
     observations, histories = {}, {}
     for host in (BAD, *GOOD):
         answers = arrive(fleet, host, place if host == BAD else (), garbage)
@@ -253,6 +253,12 @@ def run(fleet, folder, place=(), garbage=None):
                 inspection,
                 History(probes=probes, environment=name if key != host else None),
             )
+    return observations, histories
+
+
+def run(fleet, folder, place=(), garbage=None):
+    """What the controller does in a run. Returns the instructions and the report."""
+    observations, histories = records(fleet, place, garbage)
     resolver = Resolver(documents=Documents(folder))
     plans = plan_fleet(observations, resolver=resolver)
     instructions = json.loads(json.dumps({name: instructions_for(plan, resolver) for name, plan in plans.items()}))

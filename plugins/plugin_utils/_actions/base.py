@@ -38,7 +38,7 @@ from .._report.proofs import all_proofs
 from .._report.scope import SCOPE_SETTINGS, fleet_scope
 from .._store.documents import Documents
 from .._store.resolver import Resolver
-from .._store.state import FleetState, HostState, run_folder
+from .._store.state import FleetState, HostState, read_histories, read_inspections, run_folder
 from .answers import read_answer
 from .collector import collector_paused
 from .steps import state_key
@@ -205,10 +205,10 @@ class FleetAction(Action):
 
     def plan(self, resolver: Resolver, applying: bool, as_idle: Collection[str] = ()) -> dict[str, NodePlan]:
         """A run's later plans reuse the answers about files and tags that the first one got."""
-        inspections = {name: state.inspection for name, state in self.states.items()}
-        for inspection in (inspections[name] for name in as_idle):
-            if "finding" not in inspection:
-                inspection["settings"]["gpufabric_allow_busy"] = True
+        inspections = read_inspections(self.states)
+        for name in as_idle:
+            if "finding" not in (inspection := inspections[name]):
+                inspections[name] = {**inspection, "settings": {**inspection["settings"], "gpufabric_allow_busy": True}}
         plans = plan_fleet(inspections, applying, resolver)
         FleetState().write("resolved", resolver.known)
         return plans
@@ -237,7 +237,7 @@ class FleetAction(Action):
     def report(self, plans: dict[str, NodePlan], mode: str) -> tuple[Report, str | None]:
         """The report, and the path that it was written to."""
         states = self.states
-        report = build_report(plans, {name: state.history() for name, state in states.items()}, mode, timestamp())
+        report = build_report(plans, read_histories(states), mode, timestamp())
         report["fabric"], report["scope"] = FleetState().fabric, self.scope(plans)
         report["proofs"] = all_proofs(report, [FleetState(), *states.values()])
         given, folder = self.given(), self.report_folder()

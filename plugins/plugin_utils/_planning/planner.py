@@ -12,6 +12,7 @@ from ...module_utils._base.finding import Failure, Finding
 from ...module_utils._base.problem import Problem
 from .._components.registry import COMPONENTS
 from .._config.settings import SettingError
+from .._model.alike import Alike
 from .._model.history import Inspection
 from .._model.node import Node
 from .._model.plan import NodePlan
@@ -51,10 +52,12 @@ def plan_fleet(
         }
         for node_name, result in component.survey(list(targets.values())).items() if targets else ():
             targets[node_name].surveyed[name] = result
+    alike = Alike()
     for plan in plans.values():
         if plan.node:
             with _contained(plan):
                 _plan_node(plan, plan.node, resolver, plans)
+                _share_decisions(plan, alike)
     for plan in plans.values():
         if plan.node and plan.node.applying:
             with _contained(plan):
@@ -125,6 +128,13 @@ def _plan_node(plan: NodePlan, node: Node, resolver: Resolver, plans: Mapping[st
     for component in COMPONENTS.values():
         plan.findings += component.review(node.environment)
     plan.decisions = {name: decision for name, decision in plan.decisions.items() if is_own(node, name)}
+
+
+def _share_decisions(plan: NodePlan, alike: Alike) -> None:
+    for name, decision in plan.decisions.items():
+        if decision.step:
+            alike.share_fields(name, decision.step)
+            decision.digest, decision.needs = alike.shared(name, (decision.digest, decision.needs))
 
 
 def _fit_to_bundle(plan: NodePlan, node: Node, resolver: Resolver, plans: Mapping[str, NodePlan]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from typing import cast
 
 from ...module_utils._facts.records import Python
 from ...module_utils._observation.records import ModuleRequest
@@ -114,7 +115,7 @@ def package_step(target: Target, version: str, source: Source, built: Artifact, 
     if package["os_packages"]:
         evidence["packages"] = package["os_packages"]
     linked = {"torch": proof["torch"], "nvshmem": proof["nvshmem"]}
-    return Step(
+    step = Step(
         version,
         {
             "artifact": package["release"],
@@ -124,7 +125,6 @@ def package_step(target: Target, version: str, source: Source, built: Artifact, 
         evidence,
         parameters={"package": package, "environment": environment_of(target)},
         artifact=built,
-        downloads=partial(_downloads, target, built, package, str(layout.release)),
         commits=source.commits,
         unproven=f"{proof['modules'][0]}'s kernels: its libraries were loaded, and none was run",
         drift=f"{foreign[0]} is installed over it" if foreign else "",
@@ -133,6 +133,8 @@ def package_step(target: Target, version: str, source: Source, built: Artifact, 
         effects=Effects(actions=[f"uninstall the environment's own {name}" for name in foreign]),
         built_for={name: version for name, version in linked.items() if version},
     )
+    step.downloads = partial(_downloads, target, step, str(layout.release))
+    return step
 
 
 def module_request(component: str, installed: bool, name: str, needs_gpu: bool, *extensions: str) -> ModuleRequest:
@@ -148,7 +150,9 @@ def environment_of(target: Target) -> Environment:
     return {**interpreter_of(target.require_python()), "uv": uv_source(target)}
 
 
-def _downloads(target: Target, built: Artifact, package: Package, release: str) -> Iterator[Download]:
+def _downloads(target: Target, step: Step, release: str) -> Iterator[Download]:
+    """From the step, whose parts like nodes share."""
+    built, package = cast(Artifact, step.artifact), cast(Package, step.parameters["package"])
     yield from os_package_downloads(target, package["os_packages"])
     if package["replaces"] or package["requirements"] or package["dependencies"]:
         yield from uv_downloads(target)

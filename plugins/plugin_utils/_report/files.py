@@ -6,13 +6,14 @@ import contextlib
 import fcntl
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._base.files import write_atomically
 from .._config.settings import SettingError, is_blank, specification
 from .._config.text import decode
+from .._model.alike import Alike
 from .._model.report import SCHEMA, Report
 from .._model.validation import Malformed
 from .build import timestamp
@@ -25,6 +26,7 @@ from .stored import checked
 LARGEST_REPORT = 2 << 30
 FLEET, METRICS = "fleet.json", "prometheus"
 _UNFINISHED = ("early", "refused")
+_ObjectHook = Callable[[dict[str, object]], object]
 
 
 def report_folder(setting: object) -> Path:
@@ -33,16 +35,21 @@ def report_folder(setting: object) -> Path:
 
 
 def load_report(path: Path) -> Report:
-    """Raises SettingError."""
-    return intact(read_report(path), path)
+    """To read only, since like nodes share parts of their entries. Raises SettingError."""
+    return intact(read_report(path, _sharing_entries()), path)
 
 
-def read_report(path: Path) -> dict[str, Any]:
+def _sharing_entries() -> _ObjectHook:
+    alike = Alike()
+    return lambda part: alike.shared("host", part) if "facts" in part and "status" in part else part
+
+
+def read_report(path: Path, object_hook: _ObjectHook | None = None) -> dict[str, Any]:
     """The whole file, if it calls itself a report that this release can read. Raises SettingError."""
     try:
         if path.stat().st_size > LARGEST_REPORT:
             raise ValueError(f"it is larger than {LARGEST_REPORT >> 30} GiB")
-        report = json.loads(decode(path.read_bytes()))
+        report = json.loads(decode(path.read_bytes()), object_hook=object_hook)
     except (OSError, ValueError, RecursionError) as error:
         raise SettingError(f"{path} cannot be read as a report: {error}") from None
     except MemoryError:
@@ -78,7 +85,7 @@ def save_report(report: Report, folder: Path, compare_with: str | None, dry_run:
     with _alone_in(folder):
         fleet = None if early and (dry_run or is_whole(report) or not report["hosts"]) else _load_fleet(folder)
         with contextlib.suppress(SettingError):  # there need be none
-            if early and read_report(path).get("mode") not in _UNFINISHED:
+            if early and read_report(path, _sharing_entries()).get("mode") not in _UNFINISHED:
                 path.replace(previous)
             elif not early and not fleet:
                 earlier = earlier or load_report(previous)

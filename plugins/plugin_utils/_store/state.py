@@ -19,6 +19,7 @@ from ...module_utils._base.files import read_json, remove
 from ...module_utils._base.finding import Failure, Finding, FindingRecord
 from ...module_utils._base.homes import DEFAULT
 from ...module_utils._observation.records import Probes
+from .._model.alike import Alike
 from .._model.forecast import Forecast
 from .._model.gathering import Gathering, NoGathering
 from .._model.history import History, Inspection, host_of, key_of_environment
@@ -136,6 +137,19 @@ class FleetState(State):
 
     def __init__(self) -> None:
         super().__init__(run_folder() / "fleet")
+
+
+def read_inspections(states: Mapping[str, HostState]) -> dict[str, Inspection | Failure]:
+    alike = Alike()
+    return {key: alike.shared("inspection", state.inspection) for key, state in states.items()}
+
+
+def read_histories(states: Mapping[str, HostState]) -> dict[str, History]:
+    alike, histories = Alike(), {}
+    for key, state in states.items():
+        history = histories[key] = state.history()
+        alike.share_fields(history.environment or DEFAULT, history)
+    return histories
 
 
 def run_folder() -> Path:

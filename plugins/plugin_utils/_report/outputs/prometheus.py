@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from ....module_utils._base.finding import SEVERITIES, STATUSES
 from ....module_utils._facts.records import Facts
@@ -46,16 +47,17 @@ _Sample = tuple[str, dict[str, object], float | None]
 
 
 def render(report: Report) -> str:
-    samples = [*_run(report), *_drift(report), *_fabric(report)]
-    samples += (sample for name, host in report["hosts"].items() for sample in _node(name, host))
+    of_nodes = (sample for name, host in report["hosts"].items() for sample in _node(name, host))
+    samples = chain(_run(report), _drift(report), _fabric(report), of_nodes)
     families = grouped((metric, (_labels(labels), value)) for metric, labels, value in samples if value is not None)
     lines = []
     for metric, meaning in METRICS.items():
         if metric in families:
             lines += [f"# HELP gpufabric_{metric} {meaning}", f"# TYPE gpufabric_{metric} gauge"]
             # A collector refuses the whole file if a series comes twice.
-            lines += (f"gpufabric_{metric}{labels} {value:.15g}" for labels, value in dict(families[metric]).items())
-    return "\n".join(lines) + "\n"
+            series = dict(families.pop(metric))
+            lines.append("\n".join(f"gpufabric_{metric}{labels} {value:.15g}" for labels, value in series.items()))
+    return "\n".join([*lines, ""])
 
 
 def _labels(labels: dict[str, object]) -> str:

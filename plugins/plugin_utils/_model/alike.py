@@ -1,0 +1,43 @@
+"""Like nodes have nearly the same records, so the controller keeps what they have in common only once.
+
+Such a record must not be changed in place afterwards: that would change it for the other nodes too.
+"""
+
+from __future__ import annotations
+
+from itertools import chain, repeat
+from typing import Any, TypeVar
+
+_Value = TypeVar("_Value")
+
+
+class Alike:
+    def __init__(self) -> None:
+        self._last: dict[str, object] = {}
+
+    def shared(self, kind: str, value: _Value) -> _Value:
+        """An exact copy of the value, made of the parts of the last one of its kind wherever they are the same."""
+        try:
+            self._last[kind] = value = _made_of(self._last.get(kind), value)
+        except RecursionError:  # a node may nest its answer as deeply as JSON can be read
+            self._last.pop(kind, None)
+        return value
+
+    def share_fields(self, kind: str, record: object) -> None:
+        """The same for the attributes of an object."""
+        for name, value in vars(record).items():
+            setattr(record, name, self.shared(f"{kind}.{name}", value))
+
+
+def _made_of(model: Any, value: Any) -> Any:
+    if model is value or type(model) is not type(value):
+        return value
+    # Equality alone would take True for 1, and ignore the order of keys.
+    if model == value and repr(model) == repr(value):
+        return model
+    if type(value) is dict:
+        keys = {key: key for key in model if type(key) is str}
+        return {keys.get(key, key): _made_of(model.get(key), part) for key, part in value.items()}
+    if type(value) is list:
+        return list(map(_made_of, chain(model, repeat(None)), value))
+    return value
