@@ -13,8 +13,9 @@ from ._errors import Error, InventoryError, RunError, SettingError, StartError
 from ._report import Report, checked
 from ._stack.plugins.module_utils._base.secrets import mask
 from ._stack.plugins.plugin_utils._report.build import statistics, timestamp
+from ._stack.plugins.plugin_utils._report.build_news import read_build_news
 
-Kind = Literal["started", "ok", "changed", "skipped", "failed", "unreachable", "diff", "warning"]
+Kind = Literal["started", "ok", "changed", "skipped", "failed", "unreachable", "diff", "warning", "building"]
 _KINDS: dict[str, Kind] = {
     "runner_on_start": "started",
     "runner_on_ok": "ok",
@@ -58,6 +59,8 @@ class Outcome:
 
     def note(self, raw: Mapping[str, Any]) -> Event | None:
         data, text = raw.get("event_data") or {}, mask(_ESCAPES.sub("", raw.get("stdout") or "")).strip()
+        if raw["event"] == "verbose" and (news := read_build_news(text)):
+            return Event("building", news.host, news.artifact.rpartition("-")[0], news.text)
         if raw["event"] in ("error", "warning", "system_warning", "verbose") and text:
             self._complaints.append(text)
             return Event("warning", None, "", text) if raw["event"].endswith("warning") else None

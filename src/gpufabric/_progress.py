@@ -32,6 +32,8 @@ class Lines:
     def show(self, event: Event) -> None:
         if event.kind in ("warning", "diff"):
             self._print([*([f"{event.host}:"] if event.host else []), *event.message.splitlines()])
+        elif event.kind == "building":
+            self._print([f"{event.host}: {event.task}: {event.message}"])
         elif event.kind not in ("started", "skipped"):
             result = textwrap.shorten(event.would, 200, placeholder=" ...") or _result(event)
             self._print([": ".join(filter(None, (event.host, event.task, result, event.message[:200])))])
@@ -47,17 +49,22 @@ class Board(Lines):
     def __init__(self, stream: TextIO) -> None:
         super().__init__(stream)
         self._steps: dict[str, str] = {}
+        self._builds: set[tuple[str | None, str]] = set()  # whose first line, with its log, stands above the board
         self._height, self._drawn = 0, 0.0
 
     def show(self, event: Event) -> None:
-        if event.message:
+        under_way = event.kind == "building" and (event.host, event.task) in self._builds
+        if event.message and not under_way:
             self.clear()
             super().show(event)
-        if event.host and event.kind != "diff":
+        if event.host and event.kind == "building":
+            self._builds.add((event.host, event.task))
+            self._steps[event.host] = f"building {event.task}" + (f", {event.message}" if under_way else "")
+        elif event.host and event.kind != "diff":
             state = {"started": "running", "skipped": "waiting"}.get(event.kind) or _result(event)
             self._steps[event.host] = state if event.kind == "skipped" else f"{state:<8} {event.task}"
         # A small fleet is drawn at every event; a large one would flood the terminal.
-        if len(self._steps) <= 64 or time.monotonic() - self._drawn > REDRAW_SECONDS:
+        if len(self._steps) <= 64 or event.kind == "building" or time.monotonic() - self._drawn > REDRAW_SECONDS:
             self._draw()
 
     def clear(self) -> None:

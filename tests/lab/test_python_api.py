@@ -1,12 +1,14 @@
 """The Python package and the command, installed by pip and run against nodes from outside the checkout."""
 
 import json
+import re
 import subprocess
 import sys
 import sysconfig
 import venv
 
 import pytest
+from support.lab.building import settings
 from support.lab.checkout import collection_files, copy_checkout
 from support.lab.play import ROOT
 
@@ -100,6 +102,17 @@ def test_the_command_from_a_git_address_plans_and_applies(lab, tmp_path):
     missing = command(lab, programs, work, "plan", "-e", "gpufabric_components=none gpufabric_compare_with=nothing")
     assert missing.rc == 2, missing.output
     assert "nothing cannot be read" in missing.output
+
+
+@pytest.mark.thorough
+def test_the_command_tells_of_a_build_while_it_runs(lab, tmp_path):
+    node = lab.add("gpu01", torch=True)
+    programs = install(tmp_path / "env", built("wheel", tmp_path / "dist"))
+    wanted = settings(lab, "deepep", lab.project("deepep"))
+    applied = command(lab, programs, tmp_path / "work", "apply", "-e", json.dumps(wanted)).succeeded()
+    [log] = re.findall(r"^gpu01: deepep: building; its log is (\S+)$", applied.output, re.MULTILINE)
+    assert "pip wheel" in node.read(log)
+    assert re.search(r"^gpu01: deepep: \d+ s: done$", applied.output, re.MULTILINE)
 
 
 @pytest.mark.thorough

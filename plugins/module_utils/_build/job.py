@@ -15,7 +15,7 @@ from .._base.finding import FindingRecord
 from .._base.problem import Problem, explained_os_errors
 from .._runtime.context import Context
 from .builder import Builder
-from .log import last_line, scrub_log
+from .log import last_line, log_of, scrub_log
 from .records import ArtifactRecord, BuildRequest
 from .store import Store
 
@@ -26,7 +26,7 @@ class Job:
     def __init__(self, context: Context, name: str, build: BuildRequest, store: Store, shared: Store | None) -> None:
         self._context, self._name, self._build, self._store, self._shared = context, name, build, store, shared
         self._folder = trusted_folder(build["host"]["build_dir"], name)
-        self._log = trusted_folder(context.prefix, "logs", f"{name}.log")
+        self._log = log_of(trusted_folder(context.prefix), name)
         self._result = self._folder / "result.json"
         for folder in (self._folder, self._log.parent):
             folder.mkdir(exist_ok=True)

@@ -18,6 +18,10 @@ _CAUSE = re.compile(
 _WRAPPER = re.compile(r"subprocess-exited-with-error|^\s*warning|^\s*\[\d+/\d+\]|^\s*\$ ", re.IGNORECASE)
 
 
+def log_of(prefix: Path, artifact: str) -> Path:
+    return prefix / "logs" / f"{artifact}.log"
+
+
 def first_error(lines: Iterable[str]) -> str:
     """The first real error with the lines after it, or else the end of the log."""
     end: deque[str] = deque(maxlen=CONTEXT_LINES + 1)

@@ -13,6 +13,7 @@ from ansible.utils.display import Display
 from ...module_utils._base.files import locked, read_json, write_atomically
 from ...module_utils._base.problem import Problem
 from ...module_utils._base.trees import pack
+from ...module_utils._build.log import log_of
 from ...module_utils._build.records import (
     ArtifactRecord,
     ArtifactRequest,
@@ -24,7 +25,7 @@ from ...module_utils._build.records import (
 from ...module_utils._build.store import Store
 from ...module_utils._fetch.records import Location
 from .._model.artifact_task import ArtifactTask
-from .._report.summary import printable
+from .._report.build_news import BuildNews
 from .._store.bundle import Bundle
 from .._store.resolver import read_patch
 from .._store.state import FleetState
@@ -125,14 +126,15 @@ class Relay:
         build: BuildRequest = {**self._task["build"], "fresh": self._task["fresh"], "patches": patches}
         if self._task["bundle"] and self._task["deliveries"]:
             deliver(self._channel, Bundle(self._task["bundle"]), self._task["deliveries"])
-        self._say("building" if recipe["commands"] else "fetching")
+        log = log_of(Path(self._task["path"]).parents[1], self._name)
+        self._say(f"building; its log is {log}" if recipe["commands"] else "fetching")
         started = time.monotonic()
         upload = self._upload_source(recipe["source"])
         result = self._call({**self._request(), "state": "started", "upload": upload, "build": build})
         while not result["record"]:
             result = self._wait({**build, "patches": []})  # the node has them
-            if not result["record"]:
-                self._say(f"{time.monotonic() - started:.0f} s: {result.get('progress', '')}")
+            news = "done" if result["record"] else result.get("progress", "")
+            self._say(f"{time.monotonic() - started:.0f} s: {news}")
         return result["record"]
 
     def _wait(self, build: BuildRequest) -> ArtifactResult:
@@ -157,4 +159,4 @@ class Relay:
         return self._channel.upload(file)
 
     def _say(self, text: str) -> None:
-        Display().display(printable(f"[{self._channel.name}] {self._name}: {text}"))
+        Display().display(BuildNews(self._channel.name, self._name, text).line())

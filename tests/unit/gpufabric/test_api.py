@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build import statistics, timestamp
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.build_news import BuildNews
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.outputs.registry import RENDERERS
 from support.reports import troubled
 
@@ -198,18 +199,39 @@ def test_accept_needs_its_nodes_named_and_gives_the_setting_for_one_run(monkeypa
     assert runs == [("verify", "b", ["gpufabric_accept_hardware=true"])]
 
 
-def test_a_terminal_gets_a_live_line_for_each_node(monkeypatch):
+def on_a_terminal(monkeypatch, events):
     monkeypatch.setenv("TERM", "xterm")
     screen, terminal = os.openpty()
     with open(terminal, "w") as stream, open(screen, "rb", buffering=0) as shown:
         progress = progress_for(stream)
-        for kind, host in (("started", "a"), ("started", "bb"), ("ok", "a")):
-            progress.show(Event(kind, host, "Observe"))
+        for event in events:
+            progress.show(event)
         print("end", file=stream, flush=True)
         text = b""
         while b"end" not in text:
             text += shown.read(4096)
+    return text
+
+
+def test_a_terminal_gets_a_live_line_for_each_node(monkeypatch):
+    steps = (("started", "a"), ("started", "bb"), ("ok", "a"))
+    text = on_a_terminal(monkeypatch, [Event(kind, host, "Observe") for kind, host in steps])
     assert text.endswith(b"\x1b[2A\x1b[Ja   done     Observe\r\nbb  running  Observe\r\nend\r\n")
+
+
+def test_a_build_shows_its_log_once_and_then_its_time_and_last_line(tmp_path, monkeypatch):
+    outcome, stream = Outcome(tmp_path), io.StringIO()
+    told = ("building; its log is /opt/a.log", "20 s: [1/2] nvcc", "40 s: [2/2] \x1b[2Jc++")
+    lines = (BuildNews("gpu01", f"deepep-{'0' * 20}", text).line() for text in told)
+    events = [outcome.note({"event": "verbose", "stdout": line}) for line in lines]
+    assert events[1] == Event("building", "gpu01", "deepep", "20 s: [1/2] nvcc")
+    progress_for(stream).show(events[1])
+    assert stream.getvalue() == "gpu01: deepep: 20 s: [1/2] nvcc\n"
+    assert on_a_terminal(monkeypatch, events).decode().split("\x1b[1A\x1b[J") == [
+        "gpu01: deepep: building; its log is /opt/a.log\r\ngpu01  building deepep\r\n",
+        "gpu01  building deepep, 20 s: [1/2] nvcc\r\n",
+        "gpu01  building deepep, 40 s: [2/2]  [2Jc++\r\nend\r\n",
+    ]
 
 
 @pytest.mark.parametrize("step", ["pathlib.Path.read_bytes", "gpufabric._report.intact", "gpufabric._cli._json"])
