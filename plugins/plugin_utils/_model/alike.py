@@ -30,14 +30,15 @@ class Alike:
 
 
 def _made_of(model: Any, value: Any) -> Any:
-    if model is value or type(model) is not type(value):
+    kind = type(value)  # exactly: a subclass, such as Ansible's tagged text, must stay what it is
+    if model is value or model.__class__ is not kind:
         return value
     # Equality alone would take True for 1, and ignore the order of keys.
     if model == value and repr(model) == repr(value):
         return model
-    if type(value) is dict:
-        keys = {key: key for key in model if type(key) is str}
+    if kind is dict:
+        keys = {key: key for key in model if key.__class__ is str}
         return {keys.get(key, key): _made_of(model.get(key), part) for key, part in value.items()}
-    if type(value) is list:
+    if kind is list:
         return list(map(_made_of, chain(model, repeat(None)), value))
     return value
