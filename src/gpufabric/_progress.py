@@ -49,16 +49,15 @@ class Board(Lines):
     def __init__(self, stream: TextIO) -> None:
         super().__init__(stream)
         self._steps: dict[str, str] = {}
-        self._builds: set[tuple[str | None, str]] = set()  # whose first line, with its log, stands above the board
         self._height, self._drawn = 0, 0.0
 
     def show(self, event: Event) -> None:
-        under_way = event.kind == "building" and (event.host, event.task) in self._builds
+        # A build's first line, with its log, stays above the board. The later ones start with the elapsed time.
+        under_way = event.kind == "building" and event.message[:1].isdigit()
         if event.message and not under_way:
             self.clear()
             super().show(event)
         if event.host and event.kind == "building":
-            self._builds.add((event.host, event.task))
             self._steps[event.host] = f"building {event.task}" + (f", {event.message}" if under_way else "")
         elif event.host and event.kind != "diff":
             state = {"started": "running", "skipped": "waiting"}.get(event.kind) or _result(event)

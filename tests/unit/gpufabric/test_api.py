@@ -234,6 +234,12 @@ def test_a_build_shows_its_log_once_and_then_its_time_and_last_line(tmp_path, mo
     ]
 
 
+def test_each_build_of_one_component_on_one_node_shows_its_log(monkeypatch):
+    told = ("building; its log is /opt/a.log", "9 s: done", "building; its log is /opt/b.log")
+    text = on_a_terminal(monkeypatch, [Event("building", "gpu01", "deepep", one) for one in told]).decode()
+    assert [one for one in told if f"gpu01: deepep: {one}\r\n" in text] == [told[0], told[2]]
+
+
 @pytest.mark.parametrize("step", ["pathlib.Path.read_bytes", "gpufabric._report.intact", "gpufabric._cli._json"])
 def test_a_report_too_large_for_the_memory_gives_a_message(saved, monkeypatch, capsys, step):
     def exhausted(first, *more):
