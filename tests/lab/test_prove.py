@@ -97,8 +97,9 @@ def test_two_faults_at_once_are_named_and_kept_and_no_partner_is(module_lab, nod
 @pytest.mark.thorough
 def test_a_healthy_fleet_is_proven_and_a_busy_node_left_out(module_lab, nodes):
     nodes[4].set_machine(BUSY_PAIR)
-    run = start(module_lab, "--forks=2", gpufabric_prove_ranks_per_node="").wait().succeeded()
-    nodes[4].set_machine(H100_PAIR)
+    run = start(module_lab, "--forks=2", gpufabric_prove_ranks_per_node="").wait()
+    nodes[4].set_machine(H100_PAIR)  # first, since the other tests share the nodes
+    run.succeeded()
     assert (named(run), across(run)) == ({"gpu05": ("deferred", "deferred")}, ["gpu01", "gpu02", "gpu03", "gpu04"])
     assert [proof["stage"] for proof in run.report["proofs"]] == ["alone"] * 4 + ["pair"] * 2 + ["whole"]
     assert (run.changed, run.modules["gpu05"]) == (0, ["observe", "verify"])

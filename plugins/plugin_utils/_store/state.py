@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path
@@ -38,8 +39,11 @@ class State:
         return read_json(self.folder / record) or {}
 
     def write(self, record: str, value: Mapping[str, object]) -> None:
+        """In one step, since other nodes' workers read it meanwhile. It ends with the run, so it is not flushed."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        (self.folder / record).write_text(json.dumps(value), encoding="utf-8")
+        draft = self.folder / f".{record}.{os.getpid()}"
+        draft.write_text(json.dumps(value), encoding="utf-8")
+        draft.replace(self.folder / record)
 
     def update(self, record: str, **entries: object) -> None:
         self.write(record, {**self.read(record), **entries})
