@@ -18,7 +18,7 @@
       ansible.builtin.meta: end_play
 
     - name: Apply what is pending
-      ansible.builtin.include_role:
+      ansible.builtin.import_role:
         name: gpufabric.stack.gpufabric
         tasks_from: apply
 

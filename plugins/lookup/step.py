@@ -12,10 +12,6 @@ options:
   _terms:
     description: The component.
     required: true
-  involved:
-    description: Give the environments that have work for it instead.
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""
@@ -35,13 +31,11 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._actions.steps import current_step, involved, state_key
+from ..plugin_utils._actions.steps import current_step, state_key
 from ..plugin_utils._config.settings import given_settings
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **options: Any) -> list[Any]:
-        if options.get("involved"):
-            return involved(variables["inventory_hostname"], terms[0])
         template = self._templar.template
         return [current_step(state_key(variables), terms[0], lambda: given_settings(variables, template))]

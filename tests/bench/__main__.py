@@ -19,9 +19,11 @@ ROWS = {
     "explain": ("explain_vs_grep", "explain_memory_mb"),
     "lab_fleet": (
         *("converged_modules", "converged_vs_ping_1", "converged_vs_ping_32"),
-        *("compile_vs_every_node", "playbook_time_4x", "first_run"),
+        *("compile_vs_every_node", "playbook_time_4x", "first_run_seconds", "first_run_tasks"),
     ),
 }
+# Minutes each, so only by name.
+SLOW_ROWS = {"slow_builds": ("first_run_vs_longest_build",)}
 GPU_ROWS = {"probe": ("probe_vs_compile",), "prove": ("prove_seconds_over_torchrun",)}
 
 
@@ -41,7 +43,8 @@ def main():
     parser.add_argument("--gpu", action="store_true", help="the rows that need a real GPU")
     parser.add_argument("-k", default="", help="only rows whose names have one of these words")
     options = parser.parse_args()
-    rows, words = GPU_ROWS if options.gpu else ROWS, options.k.replace(",", " ").split()
+    words = options.k.replace(",", " ").split()
+    rows = GPU_ROWS if options.gpu else {**ROWS, **(SLOW_ROWS if words else {})}
     names = [name for own in rows.values() for name in own]
     if unknown := [word for word in words if not pick(names, [word])]:
         parser.error(f"no row has {unknown[0]!r} in its name: choose from {', '.join(names)}")

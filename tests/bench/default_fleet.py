@@ -1,7 +1,8 @@
 """Like nodes with every default component, which the rows share."""
 
-from support.lab.building import settings
+from support.lab.building import BUILT, default_settings
 from support.lab.cache import call
+from support.lab.play import ALL_TASKS
 
 COMPILE_LOG = "/tmp/compile-seconds"
 # The children of the stand-in's setup.py are ninja and the compilers.
@@ -14,20 +15,12 @@ NOT_COPIED = ("etc/ssh", "etc/hostname", "etc/hosts", "etc/machine-id", "*gpufab
 
 
 class DefaultFleet:
-    def __init__(self, lab):
+    def __init__(self, lab, build_wait=0):
         self.lab = lab
         self.nodes = []
-        deepep, gdrcopy, mscclpp, download = map(lab.project, ("deepep", "gdrcopy", "mscclpp", "download"))
-        deepep.change({"setup.py": lambda text: NOTE_COMPILE_TIME + text})
-        gdrcopy.tag("v2.5.2")
-        source = {"repo": download.url, "version": download.commit}
-        self.settings = {
-            **settings(lab, "mscclpp", mscclpp),
-            **settings(lab, "deepep", deepep),
-            "gpufabric_components": "auto",
-            "gdrcopy_repo": gdrcopy.url,
-            "mscclpp_downloads": dict.fromkeys(("json", "nanobind", "dlpack"), source),
-        }
+        changes = {name: {"note_build.sh": lambda text: f"{text}sleep {build_wait}\n"} for name in BUILT}
+        changes["deepep"]["setup.py"] = lambda text: NOTE_COMPILE_TIME + text
+        self.settings = default_settings(lab, changes)
 
     def grow(self, size):
         """Add nodes and converge the fleet. Returns the cost. The first nodes are bare; later ones start as copies."""
@@ -35,8 +28,7 @@ class DefaultFleet:
         if self.nodes:
             self._copy(self.nodes[-1], new)
         self.nodes += new
-        # Otherwise a task's heading is printed only when its first node is done.
-        cost = self.site(self.nodes, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"})
+        cost = self.site(self.nodes, env=ALL_TASKS)
         assert cost.result.report["counts"] == {"ready": size}, cost.result.output
         return cost
 

@@ -15,7 +15,7 @@ PARTS = {
     "builds": "Build or offer",
     "receipts": "Write the receipt",
     "rdma_packages": "Install the RDMA packages",
-    "python_packages": "Get the wheel|Stage, prove and switch (deepep|mscclpp)",
+    "python_packages": "Get the inputs of (deepep|mscclpp)|Stage, prove and switch (deepep|mscclpp)",
     "observe_and_verify": "Observe|Probe",
     "other_tasks": "",
 }
@@ -40,6 +40,7 @@ def measure(wanted):
 
 def _first_run(cost):
     yield Figure("first_run_seconds", cost.wall, f"{SMALL} bare nodes")
+    yield Figure("first_run_tasks", len(cost.result.tasks), target=40)
     yield Figure("first_run_controller_cpu", cost.cpu)
     yield Figure("first_run_nodes_cpu", cost.node_cpu)
     parts = Counter()

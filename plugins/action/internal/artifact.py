@@ -4,40 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ansible.errors import AnsibleError
-
 from ...module_utils._base.problem import Problem
-from ...plugin_utils._actions.channel import ChannelAction
-from ...plugin_utils._actions.relay import Relay
-from ...plugin_utils._components.registry import COMPONENTS
-from ...plugin_utils._model.artifact_task import SupplyTask
-from ...plugin_utils._report.summary import printable
+from ...plugin_utils._actions.base import failed
+from ...plugin_utils._actions.building import BuildingAction
 
 
-class ActionModule(ChannelAction):
+class ActionModule(BuildingAction):
     def act(self) -> Mapping[str, object]:
-        instructions, component = self.state.instructions, self._task.args["component"]
-        self.work_for(instructions, COMPONENTS[component].scope)
+        component = self._task.args["component"]
         if self._task.args.get("supply"):
-            return {} if self._task.check_mode else self._supply(instructions["supplies"][component])
-        task = instructions["steps"][component]["artifact_task"]
-        if task is None:
-            return {}
-        relay = Relay(self, task)
+            return {"skipped": True} if self._task.check_mode else self.supply(component)
+        task = self.state.instructions["steps"][component]["artifact_task"]
         try:
-            if self._task.check_mode:
-                return {"changed": task["fresh"] or relay.held() is None}
-            relay.obtain()
+            return {"changed": task is not None and self.obtain(component, task)}
         except Problem as problem:
-            return {"failed": True, "msg": str(problem), "finding": problem.finding.record()}
-        return {"changed": relay.changed}
-
-    def _supply(self, tasks: list[SupplyTask]) -> Mapping[str, object]:
-        """A supplier's trouble fails nobody here: the nodes that need the artifact take over, or report it."""
-        relays, troubles = [Relay(self, task) for task in tasks], []
-        for relay, task in zip(relays, tasks, strict=True):
-            try:
-                relay.supply(task["elected"], task["for_others"])
-            except (Problem, AnsibleError) as error:
-                troubles.append(printable(f"{self.name} could not supply an artifact: {error}"))
-        return {"changed": any(relay.changed for relay in relays), "warnings": troubles}
+            return failed(problem)

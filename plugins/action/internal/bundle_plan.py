@@ -64,8 +64,7 @@ class ActionModule(FleetAction):
             reached = [name for name, state in self.states.items() if "finding" not in state.inspection]
             manifest["unfinished"] = sorted({*map(str, manifest["unfinished"]), *reached})
         plans = self.plan(self.lookups, applying=True)
-        for name, state in self.states.items():
-            state.instructions = instructions_for(plans[name], self.lookups)
+        self.instruct({name: instructions_for(plan, self.lookups) for name, plan in plans.items()})
         work = summarize_plans(plans)
         result = {"listing": False, "pending": bool(work)}
         return {**result, "work": displayable(work), "_ansible_verbose_always": bool(work)}

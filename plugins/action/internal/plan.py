@@ -10,9 +10,9 @@ from ...plugin_utils._config.batches import batch_sizes
 from ...plugin_utils._model.instructions import Instructions
 from ...plugin_utils._model.plan import NodePlan
 from ...plugin_utils._operations.rollout import buildable_now, held_back, in_batch, staged_nodes, unstaged
-from ...plugin_utils._planning.instructions import changes_facts, instructions_for
+from ...plugin_utils._planning.instructions import changes_facts, instructions_for, keep_builders
 from ...plugin_utils._report.forecast import forecast_fleet
-from ...plugin_utils._report.summary import summarize_plans, summarize_undone_rollbacks
+from ...plugin_utils._report.summary import summarize_plans, summarize_refusals, summarize_undone_rollbacks
 from ...plugin_utils._store.bundle import Bundle
 from ...plugin_utils._store.resolver import Resolver
 from ...plugin_utils._store.state import FleetState, HostState
@@ -22,7 +22,7 @@ class ActionModule(FleetAction):
     def act(self) -> Mapping[str, object]:
         after, run = self._task.args.get("after"), self.this_run
         batch = run.operation == "batch"
-        if after and not self._close_first_part(after):
+        if after and not self._close_early_part():
             return {"pending": True}
         if not (after or batch):
             FleetState().clear()
@@ -33,10 +33,13 @@ class ActionModule(FleetAction):
         instructions = {name: instructions_for(plan, resolver) for name, plan in plans.items()}
         if run.operation == "site" and not run.check_mode:
             self._stage(plans, instructions, resolver)
-        for name, state in self.states.items():
-            if batch:
+        if batch:
+            for name, state in self.states.items():
                 state.update("applied", **dict.fromkeys(unstaged(state.instructions["steps"]), True))
-            state.instructions = in_batch(instructions[name]) if batch else instructions[name]
+                instructions[name] = in_batch(instructions[name])
+        if after:
+            keep_builders(instructions, [build for state in self.hosts.values() if (build := state.building)])
+        self.instruct(instructions)
         if run.mode == "check":
             staged = run.operation == "site" and bool(batch_sizes(self.given().get("gpufabric_rollout")))
             for name, forecast in forecast_fleet(plans, staged).items():
@@ -46,6 +49,8 @@ class ActionModule(FleetAction):
             self.report(plans, "early")
         work = summarize_plans(plans, run.check_mode)
         result = {"pending": bool(work), "work": displayable(work), "_ansible_verbose_always": bool(work) and not after}
+        if work and (problems := summarize_refusals(plans)):  # otherwise the summary is not far
+            result["problems"] = displayable(problems)
         undone = summarize_undone_rollbacks(plans)
         return {**result, "rollbacks_undone": undone} if undone else result
 
@@ -65,12 +70,12 @@ class ActionModule(FleetAction):
         for name, disturbs in staged.items():
             HostState(name).write("rollout", {"disturbs": disturbs})
 
-    def _close_first_part(self, after: str) -> bool:
+    def _close_early_part(self) -> bool:
         """Whether to plan again. If so, note the roles that have had their turn."""
         given = {state: state.instructions for state in self.states.values()}
         if self._task.check_mode or not any(map(changes_facts, given.values())):
             return False
-        passed = list(COMPONENTS)[: list(COMPONENTS).index(after) + 1]
+        passed = [name for name, component in COMPONENTS.items() if component.is_early]
         for state, instructions in given.items():
             state.update("applied", **{name: True for name in passed if name in instructions["steps"]})
         return True

@@ -60,6 +60,10 @@ class Builder:
         self._uploaded = self._work / "upload" / name
         return self._uploaded
 
+    def install_packages(self) -> None:
+        if self._recipe["commands"] and self._context.manage_system and package_manager(self._context).is_present():
+            ensure_packages(self._context, self._recipe["packages"])
+
     def make(self, name: str, store: Store) -> ArtifactRecord:
         deadline = time.monotonic() + self._host["timeout"]
         remove(self._log)
@@ -88,8 +92,6 @@ class Builder:
     def _prepare(self, log: IO[bytes]) -> dict[str, str]:
         """Returns the environment to compile in."""
         recipe, source = self._recipe, self._tree / "source"
-        if self._context.manage_system and package_manager(self._context).is_present():
-            ensure_packages(self._context, recipe["packages"])
         fetch_tree(self._context, self._source(), source)
         for name, extra in recipe["extra_sources"].items():
             fetch_tree(self._context, extra, self._tree / name)

@@ -44,6 +44,7 @@ class Job:
             work = Path(tempfile.mkdtemp(prefix="work-", dir=self._folder))
             work.chmod(0o755)
             builder = Builder(self._context, self._build, work, self._log)
+            builder.install_packages()  # not in the background, where the roles that run meanwhile would meet dpkg
             if upload:
                 copy_from_user(Path(upload), builder.uploaded(Path(upload).name), login_uid())
             if os.fork() == 0:

@@ -23,6 +23,7 @@ from .._config.settings import SettingError, Settings, given_settings, resolve, 
 from .._model import run
 from .._model.component import Inquiry
 from .._model.history import Inspection
+from .._model.instructions import Instructions
 from .._model.node import Builder
 from .._model.plan import NodePlan
 from .._model.report import FleetScope, Report
@@ -32,6 +33,7 @@ from .._operations.reboots import due_for_reboot
 from .._planning.arrival import observe_request, read_observation, read_probes, set_shared_parts_aside
 from .._planning.environments import inspections_of
 from .._planning.planner import plan_fleet
+from .._planning.turns import schedule
 from .._report.build import build_report, timestamp
 from .._report.files import report_folder, save_report
 from .._report.proofs import all_proofs
@@ -213,6 +215,12 @@ class FleetAction(Action):
         FleetState().write("resolved", resolver.known)
         return plans
 
+    def instruct(self, instructions: Mapping[str, Instructions]) -> None:
+        states = self.states
+        for name, state in states.items():
+            state.instructions = instructions[name]
+        FleetState().turns = schedule((one.environment or DEFAULT, instructions[key]) for key, one in states.items())
+
     def scope_settings(self) -> Settings:
         return resolve({name: value for name, value in self.given().items() if name in SCOPE_SETTINGS})
 
@@ -251,6 +259,11 @@ class FleetAction(Action):
             raise AnsibleActionFail(f"{folder} cannot be written: {error}. Set gpufabric_report_dir.") from error
         except SettingError as error:
             raise AnsibleActionFail(f"gpufabric_compare_with: {error}") from error
+
+
+def failed(problem: Problem) -> dict[str, object]:
+    """A task's result, as record_failure reads it."""
+    return {"failed": True, "msg": str(problem), "finding": problem.finding.record()}
 
 
 def failure_text(result: Mapping[str, object]) -> str:

@@ -53,13 +53,17 @@ class ChannelAction(Action):
         """As plain JSON values, since Ansible has its own types for a node's text."""
         return read_answer(json.dumps(self._run_module(module, arguments), default=str))
 
-    def _run_module(self, module: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
+    def execute(self, module: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
+        """The result as a task of that module would have it."""
         arguments = {**arguments, "context": self.context}
-        result = self._execute_module(f"gpufabric.stack.internal.{module}", arguments, task_vars=self.variables)
+        return dict(self._execute_module(f"gpufabric.stack.internal.{module}", arguments, task_vars=self.variables))
+
+    def _run_module(self, module: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
+        result = self.execute(module, arguments)
         if not result.get("failed"):
             return {key: value for key, value in result.items() if key in _ANSWER_KEYS}
-        if isinstance(result.get("finding"), dict):
-            raise Problem.from_finding(Finding.from_node(result["finding"]).record())
+        if isinstance(finding := result.get("finding"), dict):
+            raise Problem.from_finding(Finding.from_node(finding).record())
         # The module gave no answer at all: its session was ended under it.
         if result.get("rc") not in (None, 0, 1):
             raise AnsibleConnectionFailure(failure_text(result))

@@ -13,7 +13,6 @@ from ansible.utils.display import Display
 from ...module_utils._base.files import locked, read_json, write_atomically
 from ...module_utils._base.problem import Problem
 from ...module_utils._base.trees import pack
-from ...module_utils._build.log import log_of
 from ...module_utils._build.records import (
     ArtifactRecord,
     ArtifactRequest,
@@ -53,6 +52,19 @@ class Relay:
         self._failures = self._store.folder / "failures"
         self._lock_timeout = MOST_ATTEMPTS * (task["build"]["host"]["timeout"] + 3600)
         self.changed = False
+
+    def start(self) -> float | None:
+        """Start the build and leave it running. Returns the time, or None if there is nothing to build."""
+        with locked(self._store.folder, self._lock_timeout):
+            if self._store.record(self._name) or (not self._task["fresh"] and self._present()):
+                return None
+            return self._start()
+
+    def collect(self, since: float, for_others: bool) -> None:
+        """Wait for the build that `start` began."""
+        with locked(self._store.folder, self._lock_timeout):
+            if self._store.record(self._name) is None:
+                self._share(self._build(since), for_others)
 
     def supply(self, elected: bool, for_others: bool) -> None:
         """Offer the node's copy, or build one if the plan elected it."""
@@ -107,12 +119,12 @@ class Relay:
             return
         fetch(self._channel, self._task["path"], self._store, self._name, record)
 
-    def _build(self) -> ArtifactRecord:
+    def _build(self, since: float | None = None) -> ArtifactRecord:
         earlier = read_json(self._failures) or {"attempts": 0}
         if earlier["attempts"] >= MOST_ATTEMPTS:
             raise Problem.from_finding(earlier["finding"])
         try:
-            return self._follow_build()
+            return self._follow(since or self._start())
         except (Problem, AnsibleConnectionFailure) as error:
             lost = Problem("builder_lost", "the builders were lost", f"the last was {self._channel.name}", "Run again.")
             finding = (error if isinstance(error, Problem) else lost).finding.record()
@@ -120,22 +132,25 @@ class Relay:
             write_atomically(self._failures, json.dumps({"attempts": attempts, "finding": finding}))
             raise
 
-    def _follow_build(self) -> ArtifactRecord:
+    def _start(self) -> float:
         recipe = self._task["build"]["recipe"]
         patches = [Patch(name=Path(path).name, text=read_patch(Path(path))) for path in recipe["patches"]]
         build: BuildRequest = {**self._task["build"], "fresh": self._task["fresh"], "patches": patches}
         if self._task["bundle"] and self._task["deliveries"]:
             deliver(self._channel, Bundle(self._task["bundle"]), self._task["deliveries"])
-        log = log_of(Path(self._task["path"]).parents[1], self._name)
-        self._say(f"building; its log is {log}" if recipe["commands"] else "fetching")
-        started = time.monotonic()
+        self._say(f"building; its log is {self._task['log']}" if recipe["commands"] else "fetching")
+        since = time.time()  # another process may wait for it
         upload = self._upload_source(recipe["source"])
-        result = self._call({**self._request(), "state": "started", "upload": upload, "build": build})
-        while not result["record"]:
-            result = self._wait({**build, "patches": []})  # the node has them
+        self._call({**self._request(), "state": "started", "upload": upload, "build": build})
+        return since
+
+    def _follow(self, since: float) -> ArtifactRecord:
+        while True:
+            result = self._wait({**self._task["build"], "fresh": self._task["fresh"], "patches": []})
             news = "done" if result["record"] else result.get("progress", "")
-            self._say(f"{time.monotonic() - started:.0f} s: {news}")
-        return result["record"]
+            self._say(f"{time.time() - since:.0f} s: {news}")
+            if result["record"]:
+                return result["record"]
 
     def _wait(self, build: BuildRequest) -> ArtifactResult:
         """The build goes on without us, so a dropped connection is tried again for a while."""

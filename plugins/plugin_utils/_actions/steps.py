@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._base.secrets import pack_secrets
 from .._components.registry import COMPONENTS
 from .._config.settings import Settings, secrets_in
+from .._model import turn
 from .._model.history import key_of_environment
 from .._model.instructions import ContextSettings, Instructions, StepInstruction
 from .._model.node import Scope
@@ -16,16 +17,10 @@ from .._store.state import HostState, busy_users
 
 def state_key(variables: Mapping[str, Any]) -> str:
     """Of the node, or of the environment that the task is for."""
-    return key_of_environment(variables["inventory_hostname"], variables.get("_gpufabric_environment"))
+    return key_of_environment(variables["inventory_hostname"], variables.get(turn.VARIABLE, {}).get("environment"))
 
 
-def involved(host: str, component: str) -> list[str]:
-    """The environments that have work for the component. The node itself is `default`."""
-    states = HostState(host).with_environments()
-    return [name for name, state in states.items() if any(_work(state, state.instructions, component))]
-
-
-def _work(state: HostState, instructions: Instructions, component: str) -> tuple[StepInstruction | None, bool]:
+def work_of(state: HostState, instructions: Instructions, component: str) -> tuple[StepInstruction | None, bool]:
     """The step if it can run, and whether there are artifacts to supply."""
     failures = state.failures
     if state.environment:
@@ -39,15 +34,13 @@ def _work(state: HostState, instructions: Instructions, component: str) -> tuple
 def current_step(key: str, component: str, given: Callable[[], Settings]) -> dict[str, object]:
     state = HostState(key)
     instructions = state.instructions
-    step, supplies = _work(state, instructions, component)
+    step = work_of(state, instructions, component)[0]
     if step is None:
-        return {"pending": False, "supplies": supplies, "prepares": False, "bundled": False}
+        return {"pending": False, "prepares": False}
     return {
         **step["arguments"],
         **{name: value for name, value in step.items() if name not in ("arguments", "artifact_task", "deliveries")},
         "pending": True,
-        "supplies": supplies,
-        "bundled": bool(step["deliveries"]),
         "busy_elsewhere": [f"{name} shares the environment and is busy" for name in busy_users(step["shared"])],
         "context": module_context(instructions, COMPONENTS[component].scope, given),
     }

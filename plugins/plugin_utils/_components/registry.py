@@ -1,4 +1,4 @@
-"""Every component, in the order in which they are applied. roles/gpufabric/tasks/apply.yml follows it."""
+"""Every component, each after those that it needs. _planning/turns.py takes the order of a run from this."""
 
 from __future__ import annotations
 

@@ -16,9 +16,20 @@ class ArtifactTask(TypedDict):
     bundled: Checksum | None  # if the bundle has it
     deliveries: list[Delivery]  # what its build needs from the bundle
     path: str  # of its archive on the node
+    log: str  # of its build on the node
     build: Build
 
 
 class SupplyTask(ArtifactTask):
     elected: bool  # to build it, if the node does not have it
     for_others: bool
+    needs: list[str]  # the components that its build needs
+
+
+class StartedBuild(TypedDict):
+    """One that runs on a node while the play goes on."""
+
+    component: str
+    key: str  # of the node or its environment
+    task: SupplyTask
+    since: float

@@ -53,6 +53,7 @@ class Component:
     revision = 1  # raised when the role's result changes, so that nodes get it again
     changes_system = False
     compiles = False
+    is_early = False  # set up before the fleet is planned again, so it needs only early components
     fleet_wide = False  # one thing for all nodes, which no batch or slice can have alone
     per_environment = False  # of the host, with a part of its own in each named environment
     joins_environment = False  # registers the node as a user of a shared environment, until it is uninstalled

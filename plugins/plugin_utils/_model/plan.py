@@ -38,6 +38,7 @@ class Supply:
     artifact: Artifact
     build: bool
     for_others: bool
+    needs: list[str]  # the components that its build needs
 
 
 @dataclass

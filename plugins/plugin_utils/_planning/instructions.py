@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from ...module_utils._base.finding import has_error
 from ...module_utils._base.secrets import MASK
+from ...module_utils._build.log import log_of
 from ...module_utils._build.store import local_store
 from ...module_utils._facts.records import Facts
 from ...module_utils._operations.undo.records import LocalRequest, PruneRequest
 from .._components.registry import COMPONENTS
 from .._config.settings import ENVIRONMENT, Settings, context_options
-from .._model.artifact_task import ArtifactTask, SupplyTask
+from .._model.artifact_task import ArtifactTask, StartedBuild, SupplyTask
 from .._model.instructions import ContextSettings, Instructions, ProbeRequest, StepInstruction, no_instructions
 from .._model.node import Node, Scope, Target
 from .._model.plan import Decision, NodePlan
@@ -33,7 +35,9 @@ def instructions_for(plan: NodePlan, resolver: Resolver) -> Instructions:
     supplies: dict[str, list[SupplyTask]] = defaultdict(list)
     for supply in plan.supplies:
         task = artifact_task(node.targets[COMPONENTS[supply.component].scope], supply.artifact, resolver)
-        supplies[supply.component].append({**task, "elected": supply.build, "for_others": supply.for_others})
+        supplies[supply.component].append(
+            {**task, "elected": supply.build, "for_others": supply.for_others, "needs": supply.needs}
+        )
     waiting = {name: plan.decisions[name].deferral for name in plan.with_state("deferred")}
     return {
         "steps": {name: _step(name, node.steps[name], plan.decisions[name], resolver) for name in plan.runnable},
@@ -56,6 +60,20 @@ def context_settings(settings: Settings) -> ContextSettings:
 def changes_facts(instructions: Instructions) -> bool:
     """Whether the fleet must be planned again once the first roles have run."""
     return any(step["changes_facts"] for step in instructions["steps"].values())
+
+
+def keep_builders(fleet: Mapping[str, Instructions], started: Iterable[StartedBuild]) -> None:
+    """A second plan leaves a build with the node that has started it, as long as that node answers."""
+    for build in started:
+        component, name, builder = build["component"], build["task"]["name"], fleet[build["key"]]
+        theirs = [one["supplies"] for one in fleet.values() if component in one["supplies"]]
+        planned = [task for supplies in theirs for task in supplies[component] if task["name"] == name]
+        if planned and builder["context"]:
+            for supplies in theirs:
+                supplies[component] = [task for task in supplies[component] if task["name"] != name]
+                if not supplies[component]:
+                    del supplies[component]
+            builder["supplies"].setdefault(component, []).append(build["task"])
 
 
 def _step(name: str, step: Step, decision: Decision, resolver: Resolver) -> StepInstruction:
@@ -95,6 +113,7 @@ def artifact_task(target: Target, artifact: Artifact, resolver: Resolver) -> Art
         "bundled": bundled_record(target, artifact, resolver),
         "deliveries": build_deliveries(target, artifact, resolver),
         "path": str(local_store(target.prefix).archive(artifact.name)),
+        "log": str(log_of(Path(target.prefix), artifact.name)),
         "build": {"recipe": artifact.recipe, "inputs": artifact.inputs, "host": build_host(target, artifact.uses)},
     }
 

@@ -21,7 +21,7 @@ MOST_HOLDERS = 3  # asked in turn, in case a copy is damaged
 
 def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
     consumers: dict[str, list[Node]] = defaultdict(list)
-    wanted: dict[str, tuple[str, Artifact]] = {}
+    wanted: dict[str, tuple[str, Artifact, list[str]]] = {}
     holders: dict[str, list[Node]] = defaultdict(list)
     builders = []
     for plan in plans.values():
@@ -35,10 +35,10 @@ def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
             decision, artifact = plan.decisions[component], plan.node.steps[component].artifact
             needs_it = decision.writer and not decision.staged
             if artifact and needs_it and not bundled_record(decision.target, artifact, resolver):
-                wanted.setdefault(artifact.name, (component, artifact))
+                wanted.setdefault(artifact.name, (component, artifact, decision.needs))
                 consumers[artifact.name].append(plan.node)
     load: Counter[str] = Counter()
-    for name, (component, artifact) in wanted.items():
+    for name, (component, artifact, needs) in wanted.items():
         suppliers = [] if artifact.fresh else holders[name][:MOST_HOLDERS]
         build = not suppliers
         if build:
@@ -58,7 +58,7 @@ def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
             load[suppliers[0].machine.name] += 1
         for node in suppliers:
             for_others = any(consumer.machine is not node.machine for consumer in consumers[name])
-            plans[node.name].supplies.append(Supply(component, artifact, build, for_others))
+            plans[node.name].supplies.append(Supply(component, artifact, build, for_others, needs))
 
 
 def _has_needs(builder: Target, name: str, consumer: Node) -> bool:

@@ -64,6 +64,11 @@ def summarize_plans(plans: Mapping[str, NodePlan], dry_run: bool = False) -> lis
     return [printable(f"{names}: {text}") for text, names in _grouped(plans, work)]
 
 
+def summarize_refusals(plans: Mapping[str, NodePlan]) -> list[str]:
+    errors = {name: [one.record() for one in plan.findings if one.severity == "error"] for name, plan in plans.items()}
+    return list(map(printable, problem_lines(errors)))
+
+
 def summarize_undone_rollbacks(plans: Mapping[str, NodePlan]) -> list[str]:
     def undone(plan: NodePlan) -> Iterator[str]:
         return (_work_line(name, plan) for name in plan.runnable if plan.decisions[name].undoes_rollback)

@@ -21,12 +21,14 @@ from ...module_utils._base.finding import Failure, Finding, FindingRecord
 from ...module_utils._base.homes import DEFAULT
 from ...module_utils._observation.records import Probes
 from .._model.alike import Alike
+from .._model.artifact_task import StartedBuild
 from .._model.forecast import Forecast
 from .._model.gathering import Gathering, NoGathering
 from .._model.history import History, Inspection, host_of, key_of_environment
 from .._model.instructions import Instructions, no_instructions
 from .._model.proof import Tested
 from .._model.report import FabricSection
+from .._model.turn import Turns
 
 _Value = TypeVar("_Value")
 
@@ -80,6 +82,7 @@ class HostState(State):
     instructions = Stored[Instructions](no_instructions)
     gathering = Stored[Gathering | NoGathering | None](lambda: None)
     failures = Stored[dict[str, FindingRecord]](dict)
+    building = Stored[StartedBuild | None](lambda: None)  # a node runs one at a time
     probes = Stored[Probes | Failure | None](lambda: None)
     forecast = Stored[Forecast | None](lambda: None)
     tested = Stored[Tested | None](lambda: None)
@@ -138,6 +141,7 @@ class FleetState(State):
     """The fleet's records, such as resolved and reboots. Artifacts and busy notes are in folders beside them."""
 
     fabric = Stored[FabricSection | None](lambda: None)
+    turns = Stored[Turns](lambda: Turns(early=[], late=[]))
 
     def __init__(self) -> None:
         super().__init__(run_folder() / "fleet")

@@ -1,9 +1,4 @@
 ---
-- name: Ask before a change
-  ansible.builtin.import_role:
-    name: gpufabric.stack.gpufabric
-    tasks_from: poll_idle
-
 - name: Install the extra packages and files
   become: true
   gpufabric.stack.internal.extra_items:

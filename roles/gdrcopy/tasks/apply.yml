@@ -1,9 +1,4 @@
 ---
-- name: Get GDRCopy's packages
-  become: true
-  gpufabric.stack.internal.artifact:
-    component: gdrcopy
-
 - name: Install and prove GDRCopy
   become: true
   gpufabric.stack.internal.gdrcopy_packages:

@@ -1,10 +1,4 @@
 ---
-- name: Get the NVSHMEM that was built
-  when: _gpufabric_step.source.type == "artifact"
-  become: true
-  gpufabric.stack.internal.artifact:
-    component: nvshmem
-
 - name: Stage, prove and switch NVSHMEM
   become: true
   gpufabric.stack.internal.nvshmem_prefix:

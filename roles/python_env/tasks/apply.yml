@@ -1,9 +1,4 @@
 ---
-- name: Ask before a change
-  ansible.builtin.import_role:
-    name: gpufabric.stack.gpufabric
-    tasks_from: poll_idle
-
 - name: Prepare the Python environment
   become: true
   gpufabric.stack.internal.python_environment:

@@ -7,12 +7,29 @@ from support.lab.environments import python_home
 PYTHON = "/opt/env/bin/python"
 SITE = "/opt/env/lib/python3.11/site-packages"
 HOLD = "/run/lab-hold-build"
+BUILT = ("gdrcopy", "deepep", "mscclpp")  # of the default components
 
 
 def settings(lab, component="deepep", project=None, **more):
     source = {f"{component}_repo": project.url, f"{component}_version": project.commit} if project else {}
     common = {"gpufabric_index_url": lab.index_url, "gpufabric_python": PYTHON, "gpufabric_components": component}
     return {**common, **source, **more}
+
+
+def default_settings(lab, changes=None):
+    """For every default component, from the stand-ins. changes has what Project.change takes, by project."""
+    projects = {name: lab.project(name) for name in (*BUILT, "download")}
+    for name, files in (changes or {}).items():
+        projects[name].change(files)
+    projects["gdrcopy"].tag("v2.5.2")
+    source = {"repo": projects["download"].url, "version": projects["download"].commit}
+    return {
+        **settings(lab, "mscclpp", projects["mscclpp"]),
+        **settings(lab, "deepep", projects["deepep"]),
+        "gpufabric_components": "auto",
+        "gdrcopy_repo": projects["gdrcopy"].url,
+        "mscclpp_downloads": dict.fromkeys(("json", "nanobind", "dlpack"), source),
+    }
 
 
 def make_shared_environment(node):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import tempfile
 from pathlib import Path
 
@@ -115,15 +116,20 @@ class Lab:
         cwd=ROOT,
         env=None,
         stream=False,
+        terminal=False,
     ):
         """Start ansible-playbook. The handle has wait(), kill() and output."""
         folder = Path(tempfile.mkdtemp(dir=self.folder, prefix="play-"))
         settings = {"gpufabric_report_dir": folder / "report", **(settings or {})}
         (folder / "settings.json").write_text(json.dumps(settings, default=str))
-        return self.start(
+        argv = [
             *("ansible-playbook", f"--extra-vars=@{folder}/settings.json", playbook),
             *("--inventory", inventory or self.hostfile(nodes), "--user", user),
             *("--become-password-file", self.folder / "sudo_password", *cli_args),
+        ]
+        on_terminal = ["script", "--quiet", "--return", "--command", shlex.join(map(str, argv)), "/dev/null"]
+        return self.start(
+            *(on_terminal if terminal else argv),
             report_dir=settings["gpufabric_report_dir"],
             cwd=cwd,
             env={"ANSIBLE_CONFIG": str(ROOT / "ansible.cfg"), **(env or {})},

@@ -16,6 +16,8 @@ import jsonschema
 
 ROOT = Path(__file__).resolve().parents[3]
 PLAY_SECONDS = 1200
+# Otherwise a task's heading is printed only when a node has done something in it.
+ALL_TASKS = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class Result:
         """{host: {ok, changed, unreachable, failed, skipped, rescued, ignored}}"""
         lines = re.findall(r"^(\S+) +: (ok=.*)$", self.output.partition("PLAY RECAP")[2], re.MULTILINE)
         return {host: {key: int(n) for key, n in re.findall(r"(\w+)=(\d+)", counts)} for host, counts in lines}
+
+    @property
+    def tasks(self):
+        """All that were started, if the run had ALL_TASKS in its environment."""
+        return re.findall(r"^TASK \[(?:.* : )?(.*)\]", self.output, re.MULTILINE)
 
     @property
     def changed(self):

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from ..._base.files import read_text
 from ..._os_packages.database import PACKAGE_DB
 from ..._undo.outcome import Outcome
 from ..._undo.removal import Removal
 from ..._undo.remover import Remover
-
-UDEV_MASK = Path("/etc/udev/rules.d/60-rdma-persistent-naming.rules")
+from .observe import UDEV_MASK
 
 
 class RdmaRemover(Remover):

@@ -21,6 +21,7 @@ from .ibgda import has_data_port, ibgda_findings, reboot_for_options
 
 class GpuDirect(Component):
     name = "gpudirect"
+    is_early = True
     remembered = ("gpudirect_path", "gpudirect_ibgda")
     changes_system = True
 

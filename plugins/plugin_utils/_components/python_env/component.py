@@ -27,6 +27,7 @@ from ..._recipes.toolchain import toolkit_major, toolkit_version
 
 class PythonEnv(Component):
     name = "python_env"
+    is_early = True
     remembered = ("python_env_torch", "python_env_torch_index_url", "python_env_nccl")
     scope = Scope.ENVIRONMENT
     joins_environment = True

@@ -6,7 +6,7 @@ from functools import partial
 from typing import cast
 
 from ....module_utils._base.finding import Finding
-from ....module_utils._components.rdma.observe import Observed
+from ....module_utils._components.rdma.observe import UDEV_MASK, Observed
 from ....module_utils._facts.rdma import VENDOR_STACKS
 from ....module_utils._probes.records import VerbsProbe
 from ..._config.pins import os_packages
@@ -16,11 +16,10 @@ from ..._model.node import Target
 from ..._model.step import Step
 from ..._recipes.downloads import os_package_downloads
 
-NAMING_RULE = "/etc/udev/rules.d/60-rdma-persistent-naming.rules"
-
 
 class Rdma(Component):
     name = "rdma"
+    is_early = True
     remembered = ("rdma_keep_device_names",)
     install = "packages"
     probes = VerbsProbe
@@ -39,11 +38,11 @@ class Rdma(Component):
             "distro",
             inputs={"packages": packages},
             evidence={"packages": packages},
-            parameters={"keep_names": keep_names, "naming_rule": NAMING_RULE},
+            parameters={"keep_names": keep_names},
             safe_while_busy=not observed["lacks"],
             downloads=partial(os_package_downloads, target, packages),
             probe={},
-            effects=Effects(files=[NAMING_RULE] if keep_names else [], clears=["verbs_provider_missing"]),
+            effects=Effects(files=[str(UDEV_MASK)] if keep_names else [], clears=["verbs_provider_missing"]),
         )
 
     def judge(self, target: Target, answer: object) -> Judgement:

@@ -1,5 +1,6 @@
 """One build for several nodes, each of which is a folder here."""
 
+import contextlib
 import json
 import tarfile
 from pathlib import Path
@@ -31,7 +32,7 @@ class FolderNode:
         host = {"name": name, "python": "", "uid": None, "programs": [], "values": {}, "jobs": 1, "timeout": 60}
         build = {"recipe": recipe, "inputs": {"source": "a"}, "host": {**host, "build_dir": f"{self.prefix}/build"}}
         task = {"name": NAME, "fresh": False, "store": None, "bundle": None, "bundled": None, "deliveries": []}
-        self.relay = Relay(self, {**task, "path": str(self.archive), "build": build})
+        self.relay = Relay(self, {**task, "path": str(self.archive), "log": "", "build": build})
 
     def artifact(self, request):
         self.builds += request["state"] == "started"
@@ -65,6 +66,16 @@ def test_one_node_builds_with_the_patches_and_the_other_is_sent_the_result(root)
     assert other.relay.held()["inputs"] == {"source": "a"}
     with tarfile.open(other.archive) as archive:
         assert [archive.extractfile(member).read() for member in archive if member.isfile()] == [b"new\n"]
+
+
+@pytest.mark.parametrize("patch", ["good", "bad"])
+def test_a_build_that_was_started_early_is_not_made_again(root, patch):
+    builder, other = (FolderNode(root, name, patch) for name in ("gpu01", "gpu02"))
+    since = builder.relay.start()
+    for step in (lambda: builder.relay.collect(since, for_others=True), other.relay.obtain):
+        with pytest.raises(Problem, match="does not apply") if patch == "bad" else contextlib.nullcontext():
+            step()
+    assert (builder.builds, other.builds, bool(other.relay.held())) == (1, 0, patch == "good")
 
 
 def test_a_failure_that_any_node_would_have_is_not_tried_again(root):

@@ -1,8 +1,6 @@
 import copy
-from pathlib import Path
 
 import pytest
-import yaml
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._components.registry import COMPONENTS
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._config.settings import SettingError, resolve
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
@@ -12,12 +10,6 @@ from support.fleet import gpus, observation, plan, problems, receipts, text
 
 BOTH = {"gpufabric_components": "rdma, NVSHMEM"}
 BUSY = {"busy": {"state": True, "reasons": ["process 7 uses GPU 0"]}}
-
-
-def test_the_tasks_follow_the_registry():
-    tasks = yaml.safe_load((Path(__file__).parents[4] / "roles/gpufabric/tasks/apply.yml").read_text())
-    applied = [task for task in tasks if task.get("ansible.builtin.import_tasks") == "component.yml"]
-    assert [task["vars"]["_gpufabric_component"] for task in applied] == list(COMPONENTS)
 
 
 @given(st.sets(st.sampled_from(list(COMPONENTS))), st.sampled_from(["sm_80", "sm_90", "sm_100"]), st.booleans())

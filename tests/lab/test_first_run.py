@@ -1,0 +1,46 @@
+"""What an operator waits for and sees in a first run."""
+
+import re
+
+import pytest
+from support.lab.building import BUILT, HOLD, builds, default_settings, settings
+from support.lab.play import ALL_TASKS
+
+pytestmark = pytest.mark.thorough
+
+
+def test_three_builds_run_side_by_side_in_at_most_40_tasks(lab):
+    nodes = [lab.add(f"gpu0{number}", torch=True) for number in (1, 2, 3)]
+    for node in nodes:
+        node.write(HOLD, "")
+    started = lab.start_play("site.yml", settings=default_settings(lab), env=ALL_TASKS)
+    started.until(lambda: len(builds(lab)) == len(nodes))
+    assert all(node.exists("/opt/gpufabric/receipts/nvshmem.json") for node in nodes)
+    for node in nodes:
+        node.run("rm", HOLD)
+    result = started.wait().succeeded()
+    assert result.report["counts"] == {"ready": 3}
+    assert builds(lab) == {node.name: [name] for node, name in zip(nodes, BUILT, strict=True)}
+    assert {name: host["builds"] for name, host in result.report["hosts"].items()} == builds(lab)
+    assert len(result.tasks) <= 40, result.tasks
+
+
+def test_a_terminal_shows_the_phases_a_failure_at_once_and_the_summary_last(lab):
+    lab.add("gpu01", torch=True)
+    lab.add("gpu02").stop()
+    broken = lab.project("deepep")
+    broken.change({"setup.py": 'raise SystemExit("error: no such kernel")'})
+    wanted = settings(lab, "deepep", broken)
+    result = lab.play("site.yml", settings=wanted, terminal=True, env={"ANSIBLE_NOCOLOR": "true"})
+    lines = [line.strip() for line in result.output.splitlines() if line.strip()]
+    assert result.rc != 0
+    assert lines[1].startswith("ERROR gpu02: the node cannot be reached"), result.output
+    in_order = (
+        r"\d+:\d\d  Set up nvshmem",
+        r"\[gpu01\] deepep-\w+: building; its log is /opt/gpufabric/logs/",
+        "gpu01: the build of deepep failed\n +error: no such kernel",
+        r"NOT OK \(apply\): ",
+    )
+    assert re.search(".*".join(in_order), result.output, re.DOTALL), result.output
+    assert not re.search("^(TASK|PLAY|included|fatal)", result.output, re.MULTILINE), result.output
+    assert "TASK [" in lab.play("verify.yml", "-v", settings=wanted, terminal=True).output
