@@ -23,7 +23,7 @@ ROWS = {
     ),
 }
 # Minutes each, so only by name.
-SLOW_ROWS = {"slow_builds": ("first_run_vs_longest_build",)}
+SLOW_ROWS = {"slow_builds": ("first_run_vs_longest_build",), "patched_build": ("patched_vs_first_build",)}
 GPU_ROWS = {"probe": ("probe_vs_compile",), "prove": ("prove_seconds_over_torchrun",)}
 
 

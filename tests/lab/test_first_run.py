@@ -1,9 +1,9 @@
-"""What an operator waits for and sees in a first run."""
+"""What an operator waits for and sees in a first run and an upgrade."""
 
 import re
 
 import pytest
-from support.lab.building import BUILT, HOLD, builds, default_settings, settings
+from support.lab.building import BUILT, HOLD, builds, default_settings, evaluate, settings, timeout_patch
 from support.lab.play import ALL_TASKS
 
 pytestmark = pytest.mark.thorough
@@ -44,3 +44,37 @@ def test_a_terminal_shows_the_phases_a_failure_at_once_and_the_summary_last(lab)
     assert re.search(".*".join(in_order), result.output, re.DOTALL), result.output
     assert not re.search("^(TASK|PLAY|included|fatal)", result.output, re.MULTILINE), result.output
     assert "TASK [" in lab.play("verify.yml", "-v", settings=wanted, terminal=True).output
+
+
+def compiled_and_reused(node):
+    cache = "/opt/gpufabric/build/ccache-deepep/$(id -u)"
+    told = node.run("sh", "-ec", f"export CCACHE_DIR={cache}; ccache --print-stats; ccache -z >&2", user="alice")
+    counts = {name: int(count) for name, count in map(str.split, told.stdout.splitlines())}
+    return counts["cache_miss"] + counts["recache"], counts["direct_cache_hit"] + counts["preprocessed_cache_hit"]
+
+
+def test_a_patch_compiles_only_what_it_touches_and_a_rebuild_everything(lab):
+    node, project = lab.add("gpu01", torch=True), lab.project("deepep")
+    wanted, patch = settings(lab, "deepep", project), lab.folder / "one.patch"
+    lab.play("site.yml", settings=wanted).succeeded()
+    files, reused = compiled_and_reused(node)
+    assert files > 1
+    assert reused == 0
+
+    wanted["deepep_patches"] = [patch]
+    patch.write_text("--- /dev/null\n+++ b/deep_ep/patched.py\n@@ -0,0 +1 @@\n+PATCHED = True\n")
+    lab.play("site.yml", settings=wanted).succeeded()
+    assert compiled_and_reused(node) == (0, files)
+    assert evaluate(node, "deep_ep.patched", "deep_ep.patched.PATCHED") == "True"
+
+    patch.write_text(timeout_patch(7, project))
+    lab.play("site.yml", settings=wanted).succeeded()
+    assert compiled_and_reused(node)[0] > 0
+    assert evaluate(node, "deep_ep", "deep_ep.cpu_timeout()") == "7"
+
+    lab.play("site.yml", settings={**wanted, "gpufabric_rebuild": "deepep"}).succeeded()
+    assert compiled_and_reused(node)[1] == 0
+
+    lab.play("uninstall.yml", settings={**wanted, "gpufabric_components": "auto"}).succeeded()
+    assert not node.exists("/opt/gpufabric")
+    assert not node.exists("/usr/bin/ccache")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shlex
@@ -21,6 +22,7 @@ from .._fetch.sources import fetch_file, fetch_tree, pack_as
 from .._os_packages.manager import ensure_packages, package_manager
 from .._runtime.context import Context
 from .._uv.client import Uv
+from .compiler_cache import cache_environment
 from .cures import cure_for_error
 from .log import first_error
 from .patches import apply_edit, apply_patch
@@ -31,7 +33,7 @@ from .store import Store
 
 # What a login or an image may have set, and would change the result without changing the key.
 _INHERITED = re.compile(
-    r"(NVSHMEM|EP|CMAKE|SKBUILD|SETUPTOOLS_SCM|DISABLE|HYBRID_EP|AITER)_.*|TORCH_CUDA_ARCH_LIST|NCCL_DIR|GPU_ARCHS"
+    r"(NVSHMEM|EP|CCACHE|CMAKE|SKBUILD|SETUPTOOLS_SCM|DISABLE|HYBRID_EP|AITER)_.*|TORCH_CUDA_ARCH_LIST|NCCL_DIR|GPU_ARCHS"
     r"|PYTHON(PATH|HOME)|(C|CXX|CPP|LD)FLAGS"
 )
 
@@ -49,6 +51,7 @@ class Builder:
     def __init__(self, context: Context, build: BuildRequest, work: Path, log: Path) -> None:
         self._context, self._build, self._work, self._log = context, build, work, log
         self._recipe, self._host = build["recipe"], build["host"]
+        self._component = log.stem.rpartition("-")[0]
         self._tree = work / "tree"  # all that the building user may write
         self._uid = self._host["uid"] or controlling_user(*self._host["programs"])
         self._uploaded: Path | None = None
@@ -63,6 +66,9 @@ class Builder:
     def install_packages(self) -> None:
         if self._recipe["commands"] and self._context.manage_system and package_manager(self._context).is_present():
             ensure_packages(self._context, self._recipe["packages"])
+            if self._recipe["requires"] and (cache := self._host.get("cache")):
+                with contextlib.suppress(Problem):  # a mirror may lack it
+                    ensure_packages(self._context, cache["packages"])
 
     def make(self, name: str, store: Store) -> ArtifactRecord:
         deadline = time.monotonic() + self._host["timeout"]
@@ -107,7 +113,7 @@ class Builder:
             log.write(b"fetching the build tools\n")
             uv = Uv(self._context, self._host["uv"], self._uid)
             uv.install(self._host["python"], recipe["tools"], "--target", str(self._tree / "tools"))
-        return env
+        return {**env, **cache_environment(self._build, self._component, self._tree, self._uid, env)}
 
     def _change(self, source: Path) -> None:
         """As the building user, since git runs the filters that a checkout's own configuration names."""
@@ -160,8 +166,7 @@ class Builder:
         if status < 0:
             return Problem("build_killed", "the build was killed", evidence, "Lower gpufabric_build_jobs.")
         require_exec(self._work.parent, "gpufabric_build_dir", evidence)  # only now, since some builds need no exec
-        component = self._log.stem.rpartition("-")[0]
         suspects = "your patches and edits, or " if self._recipe["patches"] or self._recipe["edits"] else ""
-        otherwise = f"No package is known to cure this. Check {suspects}the version of {component} that you chose."
+        otherwise = f"No package is known to cure this. Check {suspects}the version of {self._component} that you chose."
         remedy = cure_for_error(cause, self._host["name"]) or otherwise
-        return Problem("build_failed", f"the build of {component} failed", evidence, remedy)
+        return Problem("build_failed", f"the build of {self._component} failed", evidence, remedy)

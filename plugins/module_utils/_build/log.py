@@ -22,6 +22,11 @@ def log_of(prefix: Path, artifact: str) -> Path:
     return prefix / "logs" / f"{artifact}.log"
 
 
+def built_here(prefix: str) -> list[str]:
+    """The components that this node has compiled, and so may have in its compiler cache."""
+    return sorted({log.stem.rpartition("-")[0] for log in Path(prefix).glob("logs/*-*.log")})
+
+
 def first_error(lines: Iterable[str]) -> str:
     """The first real error with the lines after it, or else the end of the log."""
     end: deque[str] = deque(maxlen=CONTEXT_LINES + 1)

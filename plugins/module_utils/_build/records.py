@@ -69,7 +69,16 @@ class BuildInputs(Compilation):
     platform: BuildPlatform
 
 
-class BuildHost(TypedDict):
+class CompilerCache(TypedDict):
+    size_mb: int
+    packages: list[str]  # the build goes on without them
+
+
+class _Cached(TypedDict, total=False):
+    cache: CompilerCache | None
+
+
+class BuildHost(_Cached):
     """What a recipe needs to know of the node that carries it out."""
 
     name: str

@@ -162,6 +162,7 @@ class _Kept(_SeenByEnvironment, total=False):
     hardware: HardwareMemory
     proofs: dict[str, object]
     machine: str | None
+    built: list[str]  # components
 
 
 class Observation(TargetObservation, _Kept):

@@ -47,6 +47,7 @@ class Node:
     builder: Builder | None = None
     busy: bool = False  # also when it could not be told
     artifacts: list[str] = field(default_factory=list)
+    built: list[str] = field(default_factory=list)  # the components that it has compiled before
     targets: dict[Scope, Target] = field(default_factory=dict)  # without a container, both are the same
     wanted: set[str] = field(default_factory=set)  # by the settings
     selected: list[str] = field(default_factory=list)  # those and their needs, in order

@@ -48,11 +48,15 @@ def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
                 for one in offered
                 if _can_build(one, artifact) and _has_needs(one, component, consumers[name][0])
             ]
-            # Different keys go to different builders, so that they compile side by side.
+            # Different keys go to different builders, so that they compile side by side. An earlier one has a cache.
             suppliers = [
                 min(
                     able or consumers[name],
-                    key=lambda node: (node.facts["busy"]["state"] is not False, load[node.machine.name]),
+                    key=lambda node: (
+                        node.facts["busy"]["state"] is not False,
+                        load[node.machine.name],
+                        component not in node.built,
+                    ),
                 )
             ]
             load[suppliers[0].machine.name] += 1

@@ -18,7 +18,9 @@ _CONTAINERS_FACTS = ("toolkit", "toolkits", "python")
 
 def node_of(name: str, inspection: Inspection, resolver: Resolver, applying: bool = True) -> Node:
     settings, on_host = inspection["settings"], inspection["observation"]
-    node = Node(name, resolver, applying, inspection["builder"], artifacts=on_host["artifacts"])
+    node = Node(
+        name, resolver, applying, inspection["builder"], artifacts=on_host["artifacts"], built=on_host.get("built", [])
+    )
     node.busy = on_host["facts"]["busy"]["state"] is not False and not settings["gpufabric_allow_busy"]
     node.held_to_receipts = set(inspection.get("held_to_receipts", ()))
     host = environment = Target(node, settings, on_host)

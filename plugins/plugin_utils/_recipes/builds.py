@@ -7,13 +7,22 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from ...module_utils._build.cures import os_package
-from ...module_utils._build.records import BuildHost, BuildInputs, BuildPlatform, Compilation, Edit, Recipe, Requires
+from ...module_utils._build.records import (
+    BuildHost,
+    BuildInputs,
+    BuildPlatform,
+    Compilation,
+    CompilerCache,
+    Edit,
+    Recipe,
+    Requires,
+)
 from ...module_utils._facts.records import Python, Toolkit
 from ...module_utils._fetch.records import WheelLocation
 from ...module_utils._python.records import Interpreter
 from ...module_utils._receipts.records import BuiltFor
 from .._config.pins import common_pins, os_packages
-from .._config.settings import SettingError
+from .._config.settings import SettingError, Settings
 from .._model.node import Target
 from .._model.refusals import Conflict
 from .._model.step import Artifact, digest
@@ -191,7 +200,13 @@ def build_host(target: Target, uses: Sequence[str]) -> BuildHost:
         "build_dir": settings["gpufabric_build_dir"] or f"{target.prefix}/build",
         "jobs": settings["gpufabric_build_jobs"],
         "timeout": settings["gpufabric_build_timeout"],
+        "cache": compiler_cache(settings),
     }
+
+
+def compiler_cache(settings: Settings) -> CompilerCache | None:
+    size, packages = settings["gpufabric_build_cache_mb"], os_packages("compiler_cache")
+    return {"size_mb": size, "packages": [] if settings["gpufabric_bundle"] else packages} if size > 0 else None
 
 
 def uv_source(target: Target) -> WheelLocation:

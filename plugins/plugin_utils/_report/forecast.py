@@ -17,6 +17,7 @@ from .._model.node import Node, Scope
 from .._model.plan import Decision, NodePlan
 from .._model.report import HostEntry
 from .._model.step import Step
+from .._recipes.builds import compiler_cache
 from .footprint import footprint, question_for
 
 _REBOOT = "reboot_required"
@@ -54,7 +55,8 @@ def _forecast(plan: NodePlan, node: Node, purposes: Mapping[str, tuple[str, str]
         recipe, (version, reason) = supply.artifact.recipe, purposes[supply.artifact.name]
         own, packages = builds.setdefault(supply.component, []), []
         if node.settings["gpufabric_manage_system"]:
-            packages = recipe["packages"]
+            cache = recipe["requires"] and compiler_cache(node.settings)
+            packages = [*recipe["packages"], *(cache["packages"] if cache else ())]
         asked = question_for({"packages": packages}, Effects(), _in_container(supply.component, node))
         questions[build_key(supply.component, len(own))] = asked
         stored = bool(node.settings["gpufabric_store"]) and not supply.artifact.fresh

@@ -120,6 +120,10 @@ argument_specs:
       gpufabric_build_jobs:
         description: Parallel compiler jobs. Unset, one for each core, as far as free memory goes.
         type: int
+      gpufabric_build_cache_mb:
+        description: The most that ccache keeps on a builder, in MB, for each component and user. V(0) builds without it.
+        type: int
+        default: 2000
       gpufabric_build_timeout:
         description: Seconds after which a build is ended.
         type: int

@@ -1,8 +1,11 @@
 """What the tests of compiled components share."""
 
 import difflib
+from dataclasses import replace
 
 from support.lab.environments import python_home
+from support.lab.machines import H100_PAIR
+from support.lab.repositories import real_deepep_source
 
 PYTHON = "/opt/env/bin/python"
 SITE = "/opt/env/lib/python3.11/site-packages"
@@ -30,6 +33,16 @@ def default_settings(lab, changes=None):
         "gdrcopy_repo": projects["gdrcopy"].url,
         "mscclpp_downloads": dict.fromkeys(("json", "nanobind", "dlpack"), source),
     }
+
+
+def add_node_for_real_deepep(lab, name, release="13"):
+    machine = replace(H100_PAIR, driver_version="590.48.01", driver_cuda="13.1")
+    return lab.add(name, machine, release=release, toolkit="13.1", torch=True)
+
+
+def real_deepep_settings(lab):
+    wanted = settings(lab, deepep_preset="v2.5", deepep_src=real_deepep_source(), python_env_nccl="2.32.3")
+    return {**wanted, "deepep_build_env": {"EP_PACKAGE_NAME": "deep_ep"}}  # this upload gives itself another name
 
 
 def make_shared_environment(node):

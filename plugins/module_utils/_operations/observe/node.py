@@ -8,6 +8,7 @@ from ..._base import compile_once as _compile_once  # noqa: F401  # pylint: disa
 from ..._base.as_user import login_uid
 from ..._base.homes import named_environments
 from ..._base.problem import Problem
+from ..._build.log import built_here
 from ..._build.store import local_store
 from ..._facts.system import machine_identity
 from ..._kernel.observe import observe_kernel
@@ -48,6 +49,7 @@ def observe(
         "machine": machine_identity(),
         "login_uid": login_uid(),
         "artifacts": local_store(prefix).names(),
+        "built": built_here(prefix),
         "waiting": read_waiting(prefix),
         "hardware": hardware,
         "applied": None if seen["prefix_untrusted"] else read_applied(prefix),

@@ -8,6 +8,7 @@ from typing import Mapping
 
 from ..._base.finding import Finding
 from ..._base.problem import Problem, explained_os_errors
+from ..._build.compiler_cache import cache_folder
 from ..._os_packages.added import FILE as PACKAGES_FILE
 from ..._os_packages.added import added_packages, damaged_list
 from ..._receipts.deferred import note_waiting
@@ -129,6 +130,8 @@ class Uninstall:
         spared = {artifact(name, version) for version in self._removal.elsewhere(name)}
         for product, paths in build_products(self._prefix, self._request["build_dir"], name).items():
             self._outcome.discard(*(() if product in spared else paths))
+        if not spared:
+            self._outcome.discard(cache_folder(self._request["build_dir"], name))
 
     def _finish(self, removed: list[str]) -> None:
         """The list of what was added stays for as long as some of it does, so that a later run can remove that."""

@@ -2,6 +2,7 @@
 # What gpufabric asks for, and the names that it has under each package manager.
 apt:
   c_compiler: [build-essential]
+  compiler_cache: [ccache]
   curl_library: [libcurl4t64]
   deb_packaging: [debhelper, devscripts, fakeroot, lsb-release, pkg-config]
   dkms: [dkms]
