@@ -8,19 +8,10 @@
   vars:
     _gpufabric_run: {operation: site}
   tasks:
-    - name: Observe and plan
+    - name: Observe, plan and apply
       ansible.builtin.import_role:
         name: gpufabric.stack.gpufabric
-        tasks_from: plan
-
-    - name: Stop here when no node has work to do
-      when: not _gpufabric_plan.pending
-      ansible.builtin.meta: end_play
-
-    - name: Apply what is pending
-      ansible.builtin.import_role:
-        name: gpufabric.stack.gpufabric
-        tasks_from: apply
+        tasks_from: converge
 
 - name: Roll out in batches
   hosts: "{{ lookup('gpufabric.stack.rollout', 'hosts') }}"
@@ -39,8 +30,8 @@
   gather_facts: false
   serial: "{{ gpufabric_reboot_batch | default(1, true) }}"
   tasks:
-    - name: Reboot
-      ansible.builtin.import_role:
+    - name: Reboot a batch
+      ansible.builtin.include_role:
         name: gpufabric.stack.gpufabric
         tasks_from: reboot
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ...module_utils._base.problem import Problem
-from ...plugin_utils._actions.base import failed
 from ...plugin_utils._actions.building import BuildingAction
 
 
@@ -15,7 +13,4 @@ class ActionModule(BuildingAction):
         if self._task.args.get("supply"):
             return {"skipped": True} if self._task.check_mode else self.supply(component)
         task = self.state.instructions["steps"][component]["artifact_task"]
-        try:
-            return {"changed": task is not None and self.obtain(component, task)}
-        except Problem as problem:
-            return failed(problem)
+        return {"changed": task is not None and self.obtain(component, task)}

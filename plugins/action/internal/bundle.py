@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.problem import Problem
 from ...module_utils._fetch.bundle_items import depot
-from ...plugin_utils._actions.base import failed
 from ...plugin_utils._actions.bundle_transfer import collect, deliver
 from ...plugin_utils._actions.channel import ChannelAction
 from ...plugin_utils._actions.relay import Relay
@@ -40,7 +39,7 @@ class ActionModule(ChannelAction):
         except Problem as problem:
             if state == "absent":
                 return {"warnings": [printable(f"the bundle's items were left on {self.name}: {problem}")]}
-            return failed(problem)
+            raise
         return {}
 
     def _clear(self, shared: ContextSettings) -> None:

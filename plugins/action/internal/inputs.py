@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ...module_utils._base.problem import Problem
-from ...plugin_utils._actions.base import failed
 from ...plugin_utils._actions.building import BuildingAction
 from ...plugin_utils._actions.bundle_transfer import deliver
 from ...plugin_utils._actions.steps import work_of
@@ -21,15 +19,12 @@ class ActionModule(BuildingAction):
         if step is None:
             return {"changed": True} if started else {"skipped": True}
         self.work_for(instructions, COMPONENTS[component].scope)
-        try:
-            if step["deliveries"] and not self._task.check_mode:
-                deliver(self, Bundle(self.context["bundle"]), step["deliveries"])
-            if step["ledger"]:
-                noted = self.execute("python_ledger", {"component": component, "environment": step["ledger"]})
-                if noted.get("failed"):
-                    return noted
-            task = step["artifact_task"]
-            obtained = task is not None and needs_artifact(step) and self.obtain(component, task)
-        except Problem as problem:
-            return failed(problem)
+        if step["deliveries"] and not self._task.check_mode:
+            deliver(self, Bundle(self.context["bundle"]), step["deliveries"])
+        if step["ledger"]:
+            noted = self.execute("python_ledger", {"component": component, "environment": step["ledger"]})
+            if noted.get("failed"):
+                return noted
+        task = step["artifact_task"]
+        obtained = task is not None and needs_artifact(step) and self.obtain(component, task)
         return {"changed": started or obtained}

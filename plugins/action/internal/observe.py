@@ -17,15 +17,16 @@ from ...plugin_utils._model.history import Inspection
 from ...plugin_utils._model.node import Builder
 from ...plugin_utils._operations.prove.tests import check_settings
 from ...plugin_utils._operations.undo import refuse_blank_list
-from ...plugin_utils._planning.arrival import observe_request
+from ...plugin_utils._planning.arrival import observe_request, prepare_reading
 from ...plugin_utils._planning.environment_settings import ONLY, UnknownEnvironment
 from ...plugin_utils._planning.instructions import changes_facts
 from ...plugin_utils._planning.planner import bad_setting
 from ...plugin_utils._planning.remembered import held_to_receipts
 from ...plugin_utils._planning.run_settings import RunSettings, run_settings
 
-# Ansible imports an action before it forks a worker for each host, so this is read once for the fleet.
+# Ansible imports an action before it forks a worker for each host, so this is done once for the fleet.
 specification()
+prepare_reading()
 
 ACCEPT = "gpufabric_accept_hardware"
 _Inspections = dict[str, Inspection | Failure]

@@ -32,7 +32,7 @@ from .._model.validation import Malformed
 from .._operations.reboots import due_for_reboot
 from .._planning.arrival import observe_request, read_observation, read_probes, set_shared_parts_aside
 from .._planning.environments import inspections_of
-from .._planning.planner import plan_fleet
+from .._planning.planner import internal_error, plan_fleet
 from .._planning.turns import schedule
 from .._report.build import build_report, timestamp
 from .._report.files import report_folder, save_report
@@ -52,12 +52,23 @@ class Action(ActionBase):
         self.variables = task_vars or {}
         self.state = HostState(state_key(self.variables))
         try:
-            return {"changed": False, **self.act()}
+            return {"changed": False, **self._outcome()}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def act(self) -> Mapping[str, object]:
         raise NotImplementedError
+
+    def _outcome(self) -> Mapping[str, object]:
+        try:
+            return self.act()
+        except Problem as problem:
+            return _failed(problem.finding)
+        except (AnsibleError, OSError):
+            raise
+        except Exception as error:
+            self.state.note_crash(internal_error(error))
+            return _failed(internal_error(error))
 
     @cached_property
     def this_run(self) -> Run:
@@ -186,9 +197,9 @@ class FleetAction(Action):
 
     _requires_connection = False
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+    def _outcome(self) -> Mapping[str, object]:
         with collector_paused():
-            return super().run(tmp, task_vars)
+            return self.act()
 
     @property
     def hosts(self) -> dict[str, HostState]:
@@ -261,9 +272,9 @@ class FleetAction(Action):
             raise AnsibleActionFail(f"gpufabric_compare_with: {error}") from error
 
 
-def failed(problem: Problem) -> dict[str, object]:
+def _failed(finding: Finding) -> dict[str, object]:
     """A task's result, as record_failure reads it."""
-    return {"failed": True, "msg": str(problem), "finding": problem.finding.record()}
+    return {"failed": True, "msg": finding.summary, "finding": finding.record()}
 
 
 def failure_text(result: Mapping[str, object]) -> str:

@@ -38,6 +38,12 @@ def validated(record: type[_Record], value: object) -> _Record:
     return cast(_Record, value)
 
 
+def prepare_checks(*records: object) -> None:
+    """Now, and not in each process that is forked later."""
+    for record in records:
+        _checker(cast(Any, record))
+
+
 def _unexpected(value: object, expected: str) -> Malformed:
     return Malformed(f"is {value!a:.60}, and should be {expected}")
 

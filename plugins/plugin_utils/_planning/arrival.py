@@ -14,7 +14,7 @@ from .._config.settings import ENVIRONMENTS, Settings
 from .._model.component import Inquiry
 from .._model.node import Scope
 from .._model.resolver import Documents
-from .._model.validation import Malformed, validated
+from .._model.validation import Malformed, prepare_checks, validated
 from .targets import container_of, named_container
 
 
@@ -79,6 +79,11 @@ def _target_request(inquiry: Inquiry) -> TargetRequest:
         "sources": [path for name, path in settings.items() if name.endswith("_remote_src") and path],
         "components": _component_requests(inquiry, Scope.ENVIRONMENT),
     }
+
+
+def prepare_reading() -> None:
+    parts = (part for one in COMPONENTS.values() for part in (one.observes, one.probes) if part)
+    prepare_checks(Observation, Probes, *parts)
 
 
 def read_observation(answer: object, request: ObserveRequest | None = None) -> Observation:

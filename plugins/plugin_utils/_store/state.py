@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from ansible import constants
 
-from ...module_utils._base.files import read_json, remove
+from ...module_utils._base.files import read_json, remove, write_atomically
 from ...module_utils._base.finding import Failure, Finding, FindingRecord
 from ...module_utils._base.homes import DEFAULT
 from ...module_utils._observation.records import Probes
@@ -43,9 +42,7 @@ class State:
     def write(self, record: str, value: Mapping[str, object]) -> None:
         """In one step, since other nodes' workers read it meanwhile. It ends with the run, so it is not flushed."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        draft = self.folder / f".{record}.{os.getpid()}"
-        draft.write_text(json.dumps(value), encoding="utf-8")
-        draft.replace(self.folder / record)
+        write_atomically(self.folder / record, json.dumps(value), durable=False)
 
     def update(self, record: str, **entries: object) -> None:
         self.write(record, {**self.read(record), **entries})
@@ -122,6 +119,12 @@ class HostState(State):
 
     def note_failure(self, subject: str, finding: Finding) -> None:
         self.failures = {**self.failures, subject: finding.record()}
+
+    def note_crash(self, finding: Finding) -> None:
+        """Ansible may now leave the node out of the run, and the report must not call it lost for that."""
+        self.probes = {"finding": finding.record()}
+        if not self.read("inspection"):
+            self.inspection = {"finding": finding.record()}
 
     def history(self) -> History:
         applied, fail_on = list(self.read("applied")), self.read("policy").get("fail_on", ())

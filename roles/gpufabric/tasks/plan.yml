@@ -1,6 +1,6 @@
 ---
 - name: Observe
-  become: "{{ _gpufabric_become | default(true) }}"
+  become: "{{ _gpufabric_become }}"
   gpufabric.stack.internal.observe:
 
 - name: Plan

@@ -1,6 +1,6 @@
 ---
 - name: Choose the node's tests
-  become: "{{ _gpufabric_become | default(true) }}"
+  become: "{{ _gpufabric_become }}"
   gpufabric.stack.internal.prove_step:
     step: survey
 

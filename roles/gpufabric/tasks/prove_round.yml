@@ -8,7 +8,7 @@
 # All that is started runs detached, so all groups run at once however few forks there are.
 - name: Run the groups
   when: _gpufabric_round.pairs > 0
-  become: "{{ _gpufabric_become | default(true) }}"
+  become: "{{ _gpufabric_become }}"
   block:
     - name: Start the servers
       when: _gpufabric_round.servers

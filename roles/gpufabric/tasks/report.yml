@@ -1,6 +1,6 @@
 ---
 - name: Probe
-  become: "{{ _gpufabric_become | default(true) }}"
+  become: "{{ _gpufabric_become }}"
   gpufabric.stack.internal.verify:
 
 - name: Report
@@ -15,5 +15,5 @@
 
 - name: Conclude
   when: not _gpufabric_report.ok or _gpufabric_report.news
-  become: "{{ _gpufabric_become | default(true) }}"
+  become: "{{ _gpufabric_become }}"
   gpufabric.stack.internal.conclude:

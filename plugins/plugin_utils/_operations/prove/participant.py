@@ -15,7 +15,7 @@ from ..._model.history import Inspection
 from ..._model.proof import RDMA, RankTest, label_of
 from ..._model.report import End
 from ..._model.validation import Malformed, validated
-from ..._planning.planner import bad_setting
+from ..._planning.planner import bad_setting, internal_error
 from ..._planning.targets import container_failure
 from . import tests
 from .blame import CLIENT, SERVER
@@ -67,6 +67,8 @@ class Participant:
             self._notes.leave(label, Failed(bad_setting(error)))
         except Malformed as error:
             self._notes.leave(label, Failed(garbled(error)))
+        except Exception as error:  # if the node left the play instead, its partners would wait for it
+            self._notes.leave(label, Failed(internal_error(error)))
 
     def _answer(self, record: type[_Answer], **request: object) -> _Answer:
         reply = self._ask(request)

@@ -123,6 +123,13 @@ def test_auto_is_what_the_node_allows(facts, labels):
     assert [proof["variant"] or proof["test"] for proof in report["proofs"]] == labels
 
 
+def test_a_bug_of_ours_is_called_that_and_blames_no_partner():
+    report = prove(a=Node(ranks=lambda _function, nodes, _rank: {} if nodes == 1 else {}["bug"]), b=Node(), c=Node())
+    [crash] = [one for one in report["hosts"]["a"]["findings"] if one["id"] in ("internal_error", "unreachable")]
+    assert crash["evidence"].startswith("KeyError('bug')")
+    assert found(report, "b") == found(report, "c") == {}
+
+
 def test_a_slow_gpu_is_named_with_its_throttle_reason():
     hot = {"metrics": {"tflops": 300}, "clues": ["throttled by overheating"]}
     report = prove(
