@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support.lab.building import BUILT, HOLD, builds, default_settings, evaluate, settings, timeout_patch
+from support.lab.building import BUILT, HOLD, SITE, builds, default_settings, evaluate, settings, timeout_patch
 from support.lab.play import ALL_TASKS
 
 pytestmark = pytest.mark.thorough
@@ -71,6 +71,14 @@ def test_a_patch_compiles_only_what_it_touches_and_a_rebuild_everything(lab):
     lab.play("site.yml", settings=wanted).succeeded()
     assert compiled_and_reused(node)[0] > 0
     assert evaluate(node, "deep_ep", "deep_ep.cpu_timeout()") == "7"
+
+    for word in ("first", "second"):  # `nvcc -E` gives the same for both
+        include = '#include "configs.cuh"'
+        host_only = f'{include}\n#ifndef __CUDA_ARCH__\nconst char *mark = "{word} mark";\n#endif'
+        wanted["deepep_edits"] = [{"path": "csrc/kernels/internode.cu", "find": include, "replace": host_only}]
+        lab.play("site.yml", settings=wanted).succeeded()
+        assert compiled_and_reused(node) == (1, files - 1)
+        node.run("sh", "-c", f'grep "{word} mark" {SITE}/_gpufabric/deepep/current/deep_ep_cpp*.so')
 
     lab.play("site.yml", settings={**wanted, "gpufabric_rebuild": "deepep"}).succeeded()
     assert compiled_and_reused(node)[1] == 0

@@ -22,7 +22,7 @@ from ...module_utils._fetch.records import WheelLocation
 from ...module_utils._python.records import Interpreter
 from ...module_utils._receipts.records import BuiltFor
 from .._config.pins import common_pins, os_packages
-from .._config.settings import SettingError, Settings
+from .._config.settings import SettingError
 from .._model.node import Target
 from .._model.refusals import Conflict
 from .._model.step import Artifact, digest
@@ -200,13 +200,16 @@ def build_host(target: Target, uses: Sequence[str]) -> BuildHost:
         "build_dir": settings["gpufabric_build_dir"] or f"{target.prefix}/build",
         "jobs": settings["gpufabric_build_jobs"],
         "timeout": settings["gpufabric_build_timeout"],
-        "cache": compiler_cache(settings),
+        "cache": compiler_cache(target),
     }
 
 
-def compiler_cache(settings: Settings) -> CompilerCache | None:
-    size, packages = settings["gpufabric_build_cache_mb"], os_packages("compiler_cache")
-    return {"size_mb": size, "packages": [] if settings["gpufabric_bundle"] else packages} if size > 0 else None
+def compiler_cache(target: Target) -> CompilerCache | None:
+    """None for HIP, of whose passes ccache reads only one."""
+    size, toolkit = target.settings["gpufabric_build_cache_mb"], target.facts["toolkit"]
+    if size <= 0 or not toolkit or toolkit["kind"] != "cuda":
+        return None
+    return {"size_mb": size, "packages": [] if target.settings["gpufabric_bundle"] else os_packages("compiler_cache")}
 
 
 def uv_source(target: Target) -> WheelLocation:

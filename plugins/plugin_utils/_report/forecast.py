@@ -55,7 +55,7 @@ def _forecast(plan: NodePlan, node: Node, purposes: Mapping[str, tuple[str, str]
         recipe, (version, reason) = supply.artifact.recipe, purposes[supply.artifact.name]
         own, packages = builds.setdefault(supply.component, []), []
         if node.settings["gpufabric_manage_system"]:
-            cache = recipe["requires"] and compiler_cache(node.settings)
+            cache = recipe["requires"] and compiler_cache(node.targets[COMPONENTS[supply.component].scope])
             packages = [*recipe["packages"], *(cache["packages"] if cache else ())]
         asked = question_for({"packages": packages}, Effects(), _in_container(supply.component, node))
         questions[build_key(supply.component, len(own))] = asked
