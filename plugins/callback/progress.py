@@ -25,7 +25,7 @@ from ansible.plugins.loader import callback_loader
 from ..plugin_utils._model import turn
 from ..plugin_utils._report.phases import Phases
 
-_COLLECTION = Path(__file__).resolve().parents[2]
+_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
 # Through the loader, so that the default's options are known: the actions ask it how results are shown.
 _Default: Any = callback_loader.get("ansible.builtin.default", class_only=True)
 
@@ -63,7 +63,7 @@ class CallbackModule(_Default):
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
         path = Path(playbook._file_name).resolve()
-        is_ours = path == _COLLECTION / "site.yml" or path.parent == _COLLECTION / "playbooks"
+        is_ours = path.parent in (_PLAYBOOKS, _PLAYBOOKS.parent) and (_PLAYBOOKS / path.name).is_file()
         wants_all = self._display.verbosity or context.CLIARGS.get("diff") or constants.DIFF_ALWAYS
         self.phases = Phases() if is_ours and sys.stdout.isatty() and not wants_all else None
         if self.phases is None:

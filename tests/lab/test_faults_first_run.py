@@ -127,7 +127,7 @@ def test_faults_two_first_runs_at_once(lab):
     victim = Victim(lab, "rdma,nvshmem,job_env,ssh_mesh")
     first = victim.start_until_held("dpkg-deb")
     second = victim.start()
-    second.until(lambda: victim.node.modules().count("os_packages") == 2)
+    second.until(lambda: victim.node.modules().count("rdma_packages") == 2)
     victim.release_node()
     first.wait().succeeded()
     second.wait().succeeded()

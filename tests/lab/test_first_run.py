@@ -9,19 +9,23 @@ from support.lab.play import ALL_TASKS
 pytestmark = pytest.mark.thorough
 
 
-def test_three_builds_run_side_by_side_in_at_most_40_tasks(lab):
+def test_builds_run_side_by_side_after_what_they_link_in_at_most_40_tasks(lab):
     nodes = [lab.add(f"gpu0{number}", torch=True) for number in (1, 2, 3)]
     for node in nodes:
         node.write(HOLD, "")
     started = lab.start_play("site.yml", settings=default_settings(lab), env=ALL_TASKS)
-    started.until(lambda: len(builds(lab)) == len(nodes))
+    started.until(lambda: len(builds(lab)) == 2)
+    assert builds(lab) == {"gpu01": ["gdrcopy"], "gpu02": ["deepep"]}
     assert all(node.exists("/opt/gpufabric/receipts/nvshmem.json") for node in nodes)
-    for node in nodes:
+    nodes[0].run("rm", HOLD)
+    started.until(lambda: len(builds(lab)) == 3)  # while DeepEP still compiles
+    for node in nodes[1:]:
         node.run("rm", HOLD)
     result = started.wait().succeeded()
     assert result.report["counts"] == {"ready": 3}
     assert builds(lab) == {node.name: [name] for node, name in zip(nodes, BUILT, strict=True)}
     assert {name: host["builds"] for name, host in result.report["hosts"].items()} == builds(lab)
+    nodes[0].run("grep", "libgdrapi", f"{SITE}/_gpufabric/mscclpp/current/mscclpp/lib/libmscclpp.so")
     assert len(result.tasks) <= 40, result.tasks
 
 
@@ -43,6 +47,7 @@ def test_a_terminal_shows_the_phases_a_failure_at_once_and_the_summary_last(lab)
     )
     assert re.search(".*".join(in_order), result.output, re.DOTALL), result.output
     assert not re.search("^(TASK|PLAY|included|fatal)", result.output, re.MULTILINE), result.output
+    assert "TASK [" not in lab.play("verify.yml", settings=wanted, terminal=True).output
     assert "TASK [" in lab.play("verify.yml", "-v", settings=wanted, terminal=True).output
 
 

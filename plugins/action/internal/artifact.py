@@ -12,5 +12,6 @@ class ActionModule(BuildingAction):
         component = self._task.args["component"]
         if self._task.args.get("supply"):
             return {"skipped": True} if self._task.check_mode else self.supply(component)
+        # No role uses this any more. It was released, so it stays.
         task = self.state.instructions["steps"][component]["artifact_task"]
         return {"changed": task is not None and self.obtain(component, task)}

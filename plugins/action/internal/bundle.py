@@ -30,7 +30,7 @@ class ActionModule(ChannelAction):
                 gathered = [self._gather(one) for one in self.state.with_environments().values()]
                 return {"changed": any(gathered)}
             instructions = self.state.instructions
-            if state == "delivered":
+            if state == "delivered":  # no role uses it any more, but it was released
                 component = self._task.args["component"]
                 self.work_for(instructions, COMPONENTS[component].scope)
                 deliver(self, Bundle(self.context["bundle"]), instructions["steps"][component]["deliveries"])

@@ -8,7 +8,6 @@ from ...plugin_utils._actions.building import BuildingAction
 from ...plugin_utils._actions.bundle_transfer import deliver
 from ...plugin_utils._actions.steps import work_of
 from ...plugin_utils._components.registry import COMPONENTS
-from ...plugin_utils._planning.turns import needs_artifact
 from ...plugin_utils._store.bundle import Bundle
 
 
@@ -26,5 +25,5 @@ class ActionModule(BuildingAction):
             if noted.get("failed"):
                 return noted
         task = step["artifact_task"]
-        obtained = task is not None and needs_artifact(step) and self.obtain(component, task)
+        obtained = task is not None and self.obtain(component, task)
         return {"changed": started or obtained}

@@ -6,6 +6,7 @@ from ...plugin_utils._actions.base import Action
 from ...plugin_utils._actions.pruning import prune
 
 
+# No role uses this any more. It was released, so it stays.
 class ActionModule(Action):
     def act(self) -> dict[str, object]:
         return prune(self, self._task.args["component"])

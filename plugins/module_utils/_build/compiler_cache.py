@@ -21,7 +21,7 @@ _INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
 _CUDA_LAUNCHER = """#!/bin/sh
 here=${0%/*} last=
 for word; do
-    [ "$last" = -c ] && CCACHE_EXTRAFILES="$here/included:$word" exec "$here/ccache" "$@"
+    [ "$last" = -c ] && [ -f "$word" ] && CCACHE_EXTRAFILES="$here/included:$word" exec "$here/ccache" "$@"
     last=$word
 done
 exec "$@"

@@ -19,7 +19,7 @@ options:
     type: bool
     default: false
   after:
-    description: With O(again), the component that has just had its turn. Look only if a role has changed the facts.
+    description: With O(again) and any value, look only if a role of the early turns has changed the facts.
     type: str
   request:
     description: What to look at. The action fills it in.

@@ -14,7 +14,7 @@ extends_documentation_fragment:
   - gpufabric.stack._attributes.read_only
 options:
   after:
-    description: Plan again after that component's role, if a role has changed any node's facts.
+    description: With any value, plan again after the early turns, if a role has changed any node's facts.
     type: str
 """
 

@@ -11,7 +11,7 @@ from ansible.errors import AnsibleError
 from ...module_utils._base.problem import Problem
 from .._components.registry import COMPONENTS
 from .._model import turn
-from .._model.artifact_task import ArtifactTask, SupplyTask
+from .._model.artifact_task import ArtifactTask, StartedBuild, SupplyTask
 from .._report.summary import printable
 from .._store.state import HostState
 from .channel import ChannelAction
@@ -42,10 +42,8 @@ class BuildingAction(ChannelAction):
         tasks, running = _supplies(self.state, component), self.host.building
         is_due = running and (running["component"], running["key"]) == (component, self.state.key)
         if running and (is_due or any(task["elected"] for task in tasks)):
-            self.host.building, changed = None, True
-            with self._noting(troubles):
-                relay = self._relay(running["component"], HostState(running["key"]), running["task"])
-                relay.collect(running["since"], running["task"]["for_others"])
+            changed = True
+            self._collect(running, troubles)
         for task in tasks:
             if not running or task["name"] != running["task"]["name"]:
                 relay = self._relay(component, self.state, task)
@@ -58,11 +56,20 @@ class BuildingAction(ChannelAction):
 
     def obtain(self, component: str, task: ArtifactTask) -> bool:
         """Whether the node was, or would be, changed."""
+        if (running := self.host.building) and not Relay(self, task).is_supplied():
+            self._collect(running, [])  # this node takes over, and compiles one thing at a time
         relay = self._relay(component, self.state, task)
         if self._task.check_mode:
             return task["fresh"] or relay.held() is None
         relay.obtain()
         return relay.changed
+
+    def _collect(self, build: StartedBuild, troubles: list[str]) -> None:
+        self.host.building, state = None, HostState(build["key"])
+        planned = state.instructions["supplies"].get(build["component"], [])  # perhaps anew, since it was started
+        task = next((one for one in planned if one["name"] == build["task"]["name"]), build["task"])
+        with self._noting(troubles):
+            self._relay(build["component"], state, task).collect(build["since"], task["for_others"])
 
     def _buildable(self) -> Iterator[tuple[str, HostState, SupplyTask]]:
         tried = self.host.read("builds_tried")

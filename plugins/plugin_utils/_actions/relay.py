@@ -54,9 +54,11 @@ class Relay:
         self.changed = False
 
     def start(self) -> float | None:
-        """Start the build and leave it running. Returns the time, or None if there is nothing to build."""
+        """Start the build and leave it running. Returns the time, or None if it is there or has failed before."""
         with locked(self._store.folder, self._lock_timeout):
-            if self._store.record(self._name) or (not self._task["fresh"] and self._present()):
+            if self._store.record(self._name) or self._failures.exists():
+                return None
+            if not self._task["fresh"] and self._present():
                 return None
             return self._start()
 
@@ -92,6 +94,9 @@ class Relay:
         if not self._present(record=shared, upload=self._channel.upload(archive) if archive.exists() else None):
             remedy = "Give all nodes the same gpufabric_store, and check that it is mounted."
             raise Problem("artifact_missing", f"{self._name} is not in this node's store", "", remedy)
+
+    def is_supplied(self) -> bool:
+        return bool(self._task["bundled"] or self._store.record(self._name))
 
     def held(self) -> ArtifactRecord | None:
         """The record of the node's own copy. No shared store is asked."""

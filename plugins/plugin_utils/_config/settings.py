@@ -33,6 +33,7 @@ _LEAST = {
     **dict.fromkeys(("lock_timeout", "settle_timeout", "drain_timeout", "reboot_timeout", "cpu_timeout"), 0),
     **dict.fromkeys(("build_jobs", "keep_versions", "reboot_batch", "rollout_max_failures", "deferred_days"), 0),
     **dict.fromkeys(("expect_nodes", "expect_gpus", "expect_active_ports", "expect_rate_gbps"), 0),
+    "build_cache_mb": 0,
 }
 
 

@@ -25,7 +25,6 @@ class StepInstruction(TypedDict):
     ledger: Interpreter | None  # the environment whose new packages are to be noted
     shared: str | None  # the identity of an environment that other nodes use too
     writer: bool
-    staged: bool
     alone: bool
     prepares: bool
     changes_facts: bool

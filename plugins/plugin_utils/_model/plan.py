@@ -29,6 +29,10 @@ class Decision:
     staged: bool = False  # the shared environment has the release already
     alone: bool = False  # the node switches without the others that share the environment
 
+    @property
+    def needs_artifact(self) -> bool:
+        return self.writer and not self.staged
+
 
 @dataclass
 class Supply:

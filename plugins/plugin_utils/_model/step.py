@@ -70,6 +70,7 @@ class Step:
 
     # For the steps that build on it.
     needs: list[str] = field(default_factory=list)  # besides those of the component
+    builds_after: list[str] = field(default_factory=list)  # its build links these if they are there
     folder: str | None = None  # where it lies, if they link against it
     future_python: Python | None = None  # the environment as this step will leave it
     # A rollback must keep these: the version of `torch` or of a component, and that component's folder as NAME_path.

@@ -20,7 +20,7 @@ from .._model.instructions import ContextSettings, Instructions, ProbeRequest, S
 from .._model.node import Node, Scope, Target
 from .._model.plan import Decision, NodePlan
 from .._model.step import Artifact, Step
-from .._recipes.builds import build_host, interpreter_of
+from .._recipes.builds import build_dir, build_host, interpreter_of
 from .._store.resolver import Resolver
 from .bundle_use import build_deliveries, bundled_record, step_deliveries
 from .changed_inputs import described_inputs
@@ -69,11 +69,13 @@ def keep_builders(fleet: Mapping[str, Instructions], started: Iterable[StartedBu
         theirs = [one["supplies"] for one in fleet.values() if component in one["supplies"]]
         planned = [task for supplies in theirs for task in supplies[component] if task["name"] == name]
         if planned and builder["context"]:
+            own = builder["supplies"].get(component, [])
+            for_others = any(task["for_others"] or task not in own for task in planned)
             for supplies in theirs:
                 supplies[component] = [task for task in supplies[component] if task["name"] != name]
                 if not supplies[component]:
                     del supplies[component]
-            builder["supplies"].setdefault(component, []).append(build["task"])
+            builder["supplies"].setdefault(component, []).append({**build["task"], "for_others": for_others})
 
 
 def _step(name: str, step: Step, decision: Decision, resolver: Resolver) -> StepInstruction:
@@ -95,12 +97,11 @@ def _step(name: str, step: Step, decision: Decision, resolver: Resolver) -> Step
         "ledger": interpreter_of(target.require_python()) if step.adds_packages and decision.writer else None,
         "shared": target.sharing.identity if target.sharing and step.in_environment and not decision.alone else None,
         "writer": decision.writer,
-        "staged": decision.staged,
         "alone": decision.alone,
         "prepares": step.prepares,
         "changes_facts": step.changes_facts,
-        "deliveries": step_deliveries(target, step, decision.writer and not decision.staged, resolver),
-        "artifact_task": artifact_task(target, artifact, resolver) if artifact else None,
+        "deliveries": step_deliveries(target, step, decision.needs_artifact, resolver),
+        "artifact_task": artifact_task(target, artifact, resolver) if artifact and decision.needs_artifact else None,
     }
 
 
@@ -130,7 +131,7 @@ def local_request(settings: Settings, scope: Scope = Scope.ENVIRONMENT) -> Local
             "container": None if scope is Scope.HOST else settings["gpufabric_container"],
             "container_engine": settings["gpufabric_container_engine"],
         },
-        "build_dir": settings["gpufabric_build_dir"] or f"{settings['gpufabric_prefix']}/build",
+        "build_dir": build_dir(settings),
     }
 
 

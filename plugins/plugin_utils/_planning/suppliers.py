@@ -32,10 +32,13 @@ def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
         if plan.node.builder and not plan.node.busy and not has_error(plan.findings):
             builders.append(plan.node)
         for component in plan.runnable:
-            decision, artifact = plan.decisions[component], plan.node.steps[component].artifact
-            needs_it = decision.writer and not decision.staged
-            if artifact and needs_it and not bundled_record(decision.target, artifact, resolver):
-                wanted.setdefault(artifact.name, (component, artifact, decision.needs))
+            decision, step = plan.decisions[component], plan.node.steps[component]
+            if (
+                (artifact := step.artifact)
+                and decision.needs_artifact
+                and not bundled_record(decision.target, artifact, resolver)
+            ):
+                wanted.setdefault(artifact.name, (component, artifact, [*decision.needs, *step.builds_after]))
                 consumers[artifact.name].append(plan.node)
     load: Counter[str] = Counter()
     for name, (component, artifact, needs) in wanted.items():

@@ -65,7 +65,7 @@ def _turn(stage: Stage, component: str, environment: str) -> Turn:
 
 def _stages(step: StepInstruction) -> Iterator[Stage]:
     yield from ("role", "finish")
-    if step["deliveries"] or step["ledger"] or needs_artifact(step):
+    if step["deliveries"] or step["ledger"] or step["artifact_task"]:
         yield "inputs"
     if step["prepares"]:
         yield "prepare"
@@ -73,10 +73,6 @@ def _stages(step: StepInstruction) -> Iterator[Stage]:
         yield "poll"
     if step["alone"]:
         yield "stage"
-
-
-def needs_artifact(step: StepInstruction) -> bool:
-    return step["artifact_task"] is not None and step["writer"] and not step["staged"]
 
 
 def _turns_of(component: str, work: _Work) -> list[Turn]:

@@ -22,7 +22,7 @@ from ...module_utils._fetch.records import WheelLocation
 from ...module_utils._python.records import Interpreter
 from ...module_utils._receipts.records import BuiltFor
 from .._config.pins import common_pins, os_packages
-from .._config.settings import SettingError
+from .._config.settings import SettingError, Settings
 from .._model.node import Target
 from .._model.refusals import Conflict
 from .._model.step import Artifact, digest
@@ -197,17 +197,21 @@ def build_host(target: Target, uses: Sequence[str]) -> BuildHost:
         "programs": [*([f"{toolkit['home']}/bin/"] if toolkit and "toolkit" in uses else []), executable],
         "values": values,
         "uv": uv_source(target),
-        "build_dir": settings["gpufabric_build_dir"] or f"{target.prefix}/build",
+        "build_dir": build_dir(settings),
         "jobs": settings["gpufabric_build_jobs"],
         "timeout": settings["gpufabric_build_timeout"],
         "cache": compiler_cache(target),
     }
 
 
+def build_dir(settings: Settings) -> str:
+    return str(settings["gpufabric_build_dir"] or f"{settings['gpufabric_prefix']}/build")
+
+
 def compiler_cache(target: Target) -> CompilerCache | None:
     """None for HIP, of whose passes ccache reads only one."""
     size, toolkit = target.settings["gpufabric_build_cache_mb"], target.facts["toolkit"]
-    if size <= 0 or not toolkit or toolkit["kind"] != "cuda":
+    if not size or not toolkit or toolkit["kind"] != "cuda":
         return None
     return {"size_mb": size, "packages": [] if target.settings["gpufabric_bundle"] else os_packages("compiler_cache")}
 

@@ -10,12 +10,12 @@
   become: true
   gpufabric.stack.internal.observe:
     again: true
-    after: python_env
+    after: early
 
 - name: Plan again
   run_once: true
   gpufabric.stack.internal.plan:
-    after: python_env
+    after: early
 
 - name: Set up the rest
   ansible.builtin.include_tasks: turn.yml

@@ -75,7 +75,9 @@ class Mscclpp(Component):
         archs = _archs(target)
         specific = [f"{number(arch)}a" for arch in archs if number(arch) in pins(self.name)["archs_with_a_form"]]
         # Left alone, it links libgdrapi if its builder has that.
-        return _step(target, list(dict.fromkeys([*archs, *specific])), {"MSCCLPP_USE_GDRCOPY": _has_gdrcopy(target)})
+        step = _step(target, list(dict.fromkeys([*archs, *specific])), {"MSCCLPP_USE_GDRCOPY": _has_gdrcopy(target)})
+        step.builds_after = ["gdrcopy"]
+        return step
 
     def earlier_plans(self, target: Target) -> Iterator[Step]:
         yield _step(target, _archs(target), {})

@@ -75,6 +75,7 @@ def test_a_build_that_was_started_early_is_not_made_again(root, patch):
     for step in (lambda: builder.relay.collect(since, for_others=True), other.relay.obtain):
         with pytest.raises(Problem, match="does not apply") if patch == "bad" else contextlib.nullcontext():
             step()
+    assert other.relay.start() is None
     assert (builder.builds, other.builds, bool(other.relay.held())) == (1, 0, patch == "good")
 
 

@@ -41,10 +41,10 @@ def test_every_stage_has_its_tasks():
     assert {file.stem for file in files} == set(get_args(Stage))
 
 
-def test_every_default_build_starts_before_any_is_waited_for():
+def test_each_default_build_starts_as_soon_as_what_it_links_is_there():
     turns = turns_of(bare_fleet())
     assert first_start(turns, "gdrcopy") == ("finish", "rdma")
-    assert first_start(turns, "mscclpp") == ("inputs", "nvshmem")
+    assert first_start(turns, "mscclpp") == ("finish", "gdrcopy")
     assert first_start(turns, "deepep") == ("finish", "nvshmem")
     order = [(turn["stage"], turn["component"]) for turn in turns]
     assert order.index(("finish", "nvshmem")) + 1 == order.index(("supply", "gdrcopy"))
@@ -103,3 +103,10 @@ def test_a_second_plan_leaves_a_started_build_with_its_node_unless_that_is_lost(
     assert builders(fleet) == {"gpu0": ["gdrcopy"]}
     keep_builders(fleet, started)
     assert builders(fleet) == {"gpu2": ["gdrcopy"]}
+
+
+def test_a_build_that_was_started_for_one_node_is_offered_to_those_that_need_it_by_now():
+    [task] = bare_fleet(1, gpufabric_components="gdrcopy")["gpu0"]["supplies"]["gdrcopy"]
+    fleet = bare_fleet(gpufabric_components="gdrcopy")
+    keep_builders(fleet, [{"component": "gdrcopy", "key": "gpu0", "task": task, "since": 1.0}])
+    assert [one["for_others"] for one in (task, *fleet["gpu0"]["supplies"]["gdrcopy"])] == [False, True]
