@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Callable, Iterator, Sequence, TypeVar
 
 from .._facts.parts import port_place
-from .._facts.rails import rails
+from .._facts.rails import live_ports
 from .._facts.records import Facts
 from .._observation.records import KnownGpu, KnownHardware, KnownRail, Observation
 from .checklist import Checklist
@@ -40,7 +40,7 @@ def present(facts: Facts) -> KnownHardware:
                 gid_index=port["gid_index"],
                 gpu_distances=port["gpu_distances"],
             )
-            for port in (*rails(ports), *(port for port in ports if port["active"] and port["driver"] == "efa"))
+            for port in live_ports(ports)
         ],
     }
 

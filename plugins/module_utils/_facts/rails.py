@@ -31,6 +31,10 @@ def rails(all_ports: Iterable[Port]) -> list[Port]:
     return kinds[max(kinds, key=lambda kind: (bandwidth(kind), kind))] if kinds else []
 
 
+def live_ports(ports: list[Port]) -> list[Port]:
+    return [*rails(ports), *(port for port in ports if port["active"] and port["driver"] == "efa")]
+
+
 def contested(ports: list[Port], gpus: list[Gpu]) -> dict[tuple[str, ...], list[int]]:
     """Each set of ports that several GPUs all have equally near, and those GPUs."""
     nearest = defaultdict(list)

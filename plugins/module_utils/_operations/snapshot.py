@@ -18,18 +18,19 @@ from .._facts.collect import collect
 
 # Of any file that is not named here, only its presence is saved.
 _WHOLE = re.compile(
-    r"/sys/|/proc/(driver/|sys/kernel/|devices$|modules$|meminfo$|\d+/(comm|limits|cgroup)$)"
+    r"/sys/|/proc/(driver/|sys/(kernel|net)/|net/(route|fib_trie|if_inet6)$|devices$|modules$|meminfo$|\d+/(comm|limits|cgroup)$)"
     r"|/(etc|usr/lib)/os-release$|/etc/nvidia-imex/nodes_config|.*/(version\.json|\.info/version)$"
 )
 _PARTS = {
     r"/proc/cmdline": r"(?<!\S)(?:\w*iommu[\w.]*|pci|module\.sig_enforce|lockdown)=\S+",
     r"/proc/cpuinfo": r"^flags.*",
+    r"/proc/mounts": r"^\S+ /(?:dev|run)/shm .*",
     r"/proc/1/status": r"^CapEff:.*",
     r"/etc/security/limits\..*": r"^[^#\n]*memlock.*",
     r"/etc/ssh/sshd_config.*": r"(?i)^\s*UsePAM.*",
     r"/etc/nvidia-imex/config\.cfg": r"^IMEX_NODE_CONFIG_FILE=.*",
     r"/var/lib/dpkg/status": r"^Package: (?:libibverbs1|doca-|mlnx-|nvidia-).*\n(?:.+(?:\n|\Z))+",
-    r"/etc/(environment|nccl\.conf)": r"^(?:export )?(?:NCCL|NVSHMEM|HSA)_(?!\w*(?:KEY|TOKEN|PASS))\w+=.*",
+    r"/etc/(environment|nccl\.conf)": r"^(?:export )?(?:NCCL|NVSHMEM|HSA|GLOO)_(?!\w*(?:KEY|TOKEN|PASS))\w+=.*",
     r".*/include/cuda\.h": r"^#define CUDA_VERSION .*",
     r"/usr/bin/ofed_info": r"(?:MLNX_OFED_LINUX|OFED-internal)-[\d.-]+",
     r"/opt/amazon/efa_installed_packages": r"EFA installer version:.*",

@@ -147,7 +147,7 @@ def _target(host: HostEntry) -> Iterator[str]:
     parts = [f"{python['executable']} (Python {python['version']})" if python else "no target Python"]
     if "environments" in host:
         parts = []
-    if facts.get("container"):
+    elif facts.get("container"):
         parts[0] += f" in the container {facts['container']['name']}"
     if python:
         parts.append(f"torch {python['torch']['version']}" if python["torch"] else "no torch")

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from ..._base.as_user import as_user, drop_foreign_bytecode
-from ..._base.files import link_target, locked, read_text, remove, write_atomically
+from ..._base.files import locked, read_text, remove, write_atomically
 from ..._base.problem import Problem
 from ..._base.process import run
 from ..._base.release import damage, publish, switch
@@ -108,7 +108,6 @@ def _switch(layout: LeadingLayout, staged: bool, python: str, before: str) -> No
         remedy = f"Take it off PYTHONPATH, or uninstall it. {KEPT}"
         raise Problem("install_shadowed", "another SGLang is imported in place of the new one", shadow, remedy)
     switch(layout.release)
-    _prune(layout.release)
     command, ours = Path(python).with_name("sglang"), layout.release.with_name("current") / "bin/sglang"
     if ours.exists() and not command.is_symlink() and not command.exists():
         command.symlink_to(ours)
@@ -121,11 +120,3 @@ def _shadow(python: str, release: Path) -> str | None:
         return outcome.last_line
     origins = [line.strip() for line in outcome.stdout.splitlines()[-len(MODULES) :]]
     return next((origin for origin in origins if not origin.startswith(f"{release}/")), None)
-
-
-def _prune(release: Path) -> None:
-    """Every commit makes a release, so only the one before it is kept."""
-    kept = {release.name, link_target(release.with_name("previous"))}
-    for old in release.parent.glob("sglang_rocm-*"):
-        if old.name not in kept:
-            remove(old)

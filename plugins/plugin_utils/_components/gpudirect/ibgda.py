@@ -34,7 +34,11 @@ def ibgda_findings(target: Target) -> Iterator[Finding]:
             yield Finding("ibgda_options_not_applied", "warning", summary, live, remedy)
     elif _needs_ibgda(target):
         summary = "DeepEP may hang between nodes, because the driver lacks the IBGDA options"
-        remedy = f"Set gpudirect_ibgda=true{' for the host' if target.node_is_container else ''}, and reboot."
+        where = " for the host" if target.node_is_container else ""
+        chosen = target.node_is_container or "gpudirect" in target.node.selected
+        remedy = (
+            f"Set gpudirect_ibgda=true{where}{'' if chosen else ', add gpudirect to gpufabric_components'}, and reboot."
+        )
         yield Finding("ibgda_options_missing", "warning", summary, live, remedy)
 
 

@@ -31,7 +31,7 @@ class Notes(HostState):
     def add(self, result: NodeResult, verdicts: list[Verdict] | None = None) -> None:
         if (tested := self.tested) and (inspection := self.readable):
             tested["findings"] += [finding for finding in result["findings"] if finding not in tested["findings"]]
-            tested["not_tested"] += result["not_tested"]
+            tested["not_tested"] += [text for text in result["not_tested"] if text not in tested["not_tested"]]
             for verdict in verdicts or ():
                 tested["proofs"][key_of(verdict)] = {**verdict, "covers": coverage(inspection)}
             self.tested = tested

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._model.proof import RDMA, label_of
-from ..._model.report import Proof, Report
+from ..._model.report import DEFAULT_ENVIRONMENT, Proof, Report, key_of_part
 from ..proof_lines import figures, proof_lines
 from .markup import Fleet, Markup, host_list, note, table, tag
 from .reading import counted, grouped, measurement
@@ -21,11 +21,16 @@ def proofs(report: Report, fleet: Fleet) -> object:
     ]
     # The fabric test has maps of its own.
     ran = (proof for proof in report.get("proofs") or () if proof.get("stage") != "kept" and proof["test"] != RDMA)
-    groups = grouped(((label_of(proof["test"], proof.get("variant")), _stage(proof)), proof) for proof in ran)
+    groups = grouped(((_label(proof), _stage(proof)), proof) for proof in ran)
     plots = [_plot(fleet, f"{label}: {STAGES.get(stage, stage)}", some) for (label, stage), some in groups.items()]
     if not rows and not plots:
         return None
     return [table(("Result", "Test", "Nodes"), rows), tag("div", plots, css="cards halves plots") if plots else None]
+
+
+def _label(proof: Proof) -> str:
+    named = None if proof["environment"] == DEFAULT_ENVIRONMENT else proof["environment"]
+    return key_of_part(named, label_of(proof["test"], proof.get("variant")))
 
 
 def _stage(proof: Proof) -> str:

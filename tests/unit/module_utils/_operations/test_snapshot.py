@@ -7,10 +7,11 @@ from support.lab.tree import write_tree as write_machine
 
 FILES = {
     "etc/os-release": "ID=ubuntu\nVERSION_ID=24.04\n",
-    "etc/environment": "HF_TOKEN=hunter2\nNCCL_IB_GID_INDEX=3\n",
+    "etc/environment": "HF_TOKEN=hunter2\nNCCL_IB_GID_INDEX=3\nGLOO_SOCKET_IFNAME=eth0\n",
     "etc/nccl.conf": "# hunter2\nNCCL_IB_HCA=mlx5\n",
     "etc/shadow": "root:hunter2",
     "proc/cmdline": "ro iscsi_password=hunter2 iommu=pt",
+    "proc/mounts": "//nas/a /mnt cifs username=hunter2 0 0\ntmpfs /dev/shm tmpfs rw,size=65536k 0 0\n",
     "proc/7/cmdline": "train\0--token\0hunter2",
     "usr/local/cuda/bin/nvcc": "#!/bin/sh\n# hunter2",
     "usr/local/cuda/version.json": '{"cuda": {"version": "13.0.1"}}',

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from .....module_utils._checks.peer_memory import why_no_dmabuf
 from .....module_utils._facts.pci import SWITCH
-from .....module_utils._facts.rails import rails
+from .....module_utils._facts.rails import live_ports
 from .....module_utils._facts.rdma import port_name
 from .....module_utils._facts.records import Facts, Python
 from .....module_utils._kernel.observe import PEER_MODULES
@@ -133,11 +134,11 @@ def admit(test: RankTest, inspection: Inspection, survey: RankSurvey) -> Member:
 def _network(observation: Observation) -> Network:
     facts = observation["facts"]
     ports, driver = facts["rdma"]["ports"], facts["driver"]
-    live = [*rails(ports), *(port for port in ports if port["active"] and port["driver"] == "efa")]
+    live = live_ports(ports)
     peer_memory = bool(set(PEER_MODULES) & set(observation["kernel"]["loaded"]))
     return {
         "live_ports": [port_name(port) for port in live],
         "gb_per_s": sum(port["rate_gbps"] or 0 for port in live) / 8,
-        "gpudirect": peer_memory or bool(driver and driver["flavor"] == "open"),
+        "gpudirect": peer_memory or bool(driver and driver["flavor"] == "open" and not why_no_dmabuf(facts)),
         "near": any(SWITCH in (port["gpu_distances"] or ()) for port in live),
     }
