@@ -27,6 +27,10 @@ def sha256_of(path: Path) -> str:
     return digest.hexdigest()
 
 
+def json_digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
 def write_atomically(path: Path, text: str | Iterable[str], mode: int = 0o644, *, durable: bool = True) -> None:
     handle, temporary = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     try:

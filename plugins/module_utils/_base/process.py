@@ -70,6 +70,14 @@ def run(
     return Completed(child.returncode, stdout or "", stderr or "")
 
 
+def let_go() -> None:
+    """Of the current folder and the standard streams, which would keep SSH open."""
+    os.chdir("/")
+    null = os.open(os.devnull, os.O_RDWR)
+    for standard in (0, 1, 2):
+        os.dup2(null, standard)
+
+
 def become(uid: int) -> Callable[[], None]:
     """A function that turns a root process into uid for good."""
     account = _account(uid)

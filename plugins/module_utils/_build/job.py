@@ -9,6 +9,7 @@ import time
 import traceback
 from pathlib import Path
 
+from .._base.process import let_go
 from .._base.as_user import copy_from_user, login_uid
 from .._base.files import read_json, remove, trusted_folder, try_lock, write_atomically
 from .._base.finding import FindingRecord
@@ -102,10 +103,7 @@ class Job:
 
     def _work_detached(self, builder: Builder, work: Path) -> None:
         os.setsid()
-        os.chdir("/")
-        null = os.open(os.devnull, os.O_RDWR)
-        for standard in (0, 1, 2):
-            os.dup2(null, standard)
+        let_go()
         result: dict[str, ArtifactRecord | FindingRecord]
         try:
             with explained_os_errors():

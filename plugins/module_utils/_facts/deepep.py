@@ -6,11 +6,10 @@ import ast
 import os
 from pathlib import Path
 
-from .._base.elf import read_library
+from .._base.elf import NVSHMEM_LIBRARY, read_library
 from .._base.sysroot import Sysroot, first_match
 from .records import DeepEp, LinkedNvshmem
 
-_NVSHMEM = "libnvshmem_host.so.3"
 _VERSION_HEADERS = ("non_abi/nvshmem_version.h", "nvshmem_version.h")
 
 
@@ -24,8 +23,8 @@ def read_extension(path: str, package: str) -> DeepEp:
         "cubins": sorted(library.cubins),
         "ptx": sorted(library.ptx),
         "interface": _interface(Path(package)),
-        "links_nvshmem": _NVSHMEM in library.needed,
-        "nvshmem": _linked_nvshmem(Sysroot(), folders) if _NVSHMEM in library.needed else None,
+        "links_nvshmem": NVSHMEM_LIBRARY in library.needed,
+        "nvshmem": _linked_nvshmem(Sysroot(), folders) if NVSHMEM_LIBRARY in library.needed else None,
     }
 
 
@@ -53,14 +52,14 @@ def _buffer_parameters(file: Path) -> set[str]:
 
 def _linked_nvshmem(root: Sysroot, folders: list[str]) -> LinkedNvshmem | None:
     """DeepEP's build puts the NVSHMEM that it compiled against on the extension's search path."""
-    folder = next((folder for folder in folders if root.exists(f"{folder}/{_NVSHMEM}")), None)
+    folder = next((folder for folder in folders if root.exists(f"{folder}/{NVSHMEM_LIBRARY}")), None)
     if folder is None:
         return None
     header = "\n".join(root.text(f"{folder}/../include/{name}") or "" for name in _VERSION_HEADERS)
     parts = [
         first_match(rf"^#define NVSHMEM_VENDOR_{p}_VERSION (\d{{1,9}})\b", header) for p in ("MAJOR", "MINOR", "PATCH")
     ]
-    named = first_match(r"\.so\.(\d{1,9}\.\d{1,9}\.\d{1,9})$", root.real(f"{folder}/{_NVSHMEM}"))
+    named = first_match(r"\.so\.(\d{1,9}\.\d{1,9}\.\d{1,9})$", root.real(f"{folder}/{NVSHMEM_LIBRARY}"))
     return {
         "path": os.path.normpath(folder),
         "version": named or (".".join(filter(None, parts)) if all(parts) else None),

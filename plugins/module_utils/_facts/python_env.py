@@ -12,6 +12,7 @@ import shutil
 
 from .._base.as_user import as_user
 from .._base.formats import VERSION
+from .._base.mounts import network_identity
 from .._base.owner import controlling_user
 from .._base.problem import Problem
 from .._base.process import run
@@ -26,9 +27,6 @@ _START = (
     "import sys; sys.path[:] = filter(None, sys.path); "
     "sys.version_info >= (3, 8) or sys.exit('Python %d.%d is older than 3.8' % sys.version_info[:2]); "
     "exec(sys.stdin.read())"
-)
-_NETWORK_FILE_SYSTEMS = re.compile(
-    r"nfs4?|lustre|gpfs|beegfs|ceph|cifs|smb3|wekafs|panfs|fuse\.(glusterfs|juicefs|sshfs)"
 )
 _INTERPRETERS = ("bin/python", "bin/python3", "python", "python3")
 _REQUIREMENTS_MATTER = ("vllm", "sglang", "deep-ep", "sgl-deep-ep")
@@ -78,25 +76,6 @@ def read_python(executable: str | None, timeout: float = 20, unknown: Unknown | 
         "packages": packages,
         "deepep": _deepep(answer["deepep_files"], uid, timeout, unknown),
     }
-
-
-def network_identity(path: str, mountinfo: str) -> str | None:
-    """What path is called on its server, which is the same on every node wherever they mount it."""
-    deepest, identity = "", None
-    for line in mountinfo.splitlines():
-        mount, kind = ([_unescape(word) for word in half.split()] for half in line.partition(" - ")[::2])
-        if len(mount) < 5 or len(kind) < 2:
-            continue
-        point = mount[4].rstrip("/") + "/"
-        if f"{path}/".startswith(point) and len(point) >= len(deepest):
-            server, export = kind[1].partition(":/")[::2]
-            inside = "/".join(filter(None, f"{export}/{mount[3]}/{path[len(point) :]}".split("/")))
-            deepest, identity = point, f"{server}:/{inside}" if _NETWORK_FILE_SYSTEMS.fullmatch(kind[0]) else None
-    return identity
-
-
-def _unescape(word: str) -> str:
-    return re.sub(r"\\([0-7]{3})", lambda code: chr(int(code.group(1), 8)), word)
 
 
 def _owner(executable: str) -> int:

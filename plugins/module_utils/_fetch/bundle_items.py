@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from pathlib import Path
 
+from .._base.files import json_digest
 from .._base.problem import Problem
 from .._base.secrets import MASK
 from .records import UrlLocation, WheelLocation
@@ -14,7 +13,7 @@ GATHER_AGAIN = "Run playbooks/bundle.yml with these settings against a connected
 
 
 def item_name(kind: str, identity: object) -> str:
-    return f"{kind}-{hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]}"
+    return f"{kind}-{json_digest(identity)[:20]}"
 
 
 def without_token(address: str) -> str:

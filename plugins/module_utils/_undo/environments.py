@@ -10,10 +10,10 @@ from typing import Iterable
 from .._base.as_user import as_user
 from .._base.files import read_json, read_text, sha256_of
 from .._base.homes import DEFAULT, home_of
+from .._base.mounts import network_identity
 from .._base.owner import controlling_user
 from .._base.release import MANIFEST
 from .._build.store import local_store
-from .._facts.python_env import network_identity
 from .._python.layout import FOLDER, PREFIX_NOTE, Layout, users_folder
 from .._python.ledger import read_ledger
 from .._python.selection import CHOICES

@@ -10,10 +10,11 @@ from pathlib import Path
 from .._base import homes
 from .._base.files import try_lock
 from .._base.release import MANIFEST
+from .._receipts import applied, deferred, hardware, logbook, proofs
 from .outcome import SCRATCH, Outcome
 
 _ARTIFACT = re.compile(r"[a-z][a-z0-9_]*-[0-9a-f]{20}")  # also a bundle's item
-_NOTES = ("deferred.json", "proofs.json", "loaded.json", "applied.json")  # each environment has its own
+_NOTES = (deferred.FILE, proofs.FILE, "loaded.json", applied.FILE)  # each environment has its own
 
 
 def releases_in(home: Path) -> list[Path]:
@@ -67,7 +68,7 @@ def sweep(outcome: Outcome, build_dir: str) -> None:
     outcome.discard(*(path for folder in (".", "uv", "artifacts") for path in prefix.glob(f"{folder}/.scratch-*+*")))
     remove_releases(outcome, prefix / "uv")
     bundled = [path for path in prefix.glob("bundle/*") if _ARTIFACT.match(path.name) or path.name in SCRATCH]
-    notes = (*_NOTES, "hardware.json", "logbook.json")
+    notes = (*_NOTES, hardware.FILE, logbook.FILE)
     for home in prefix.glob(f"{homes.FOLDER}/*"):
         sweep_home(outcome, home)
     outcome.discard(*bundled, *(prefix / name for name in (*notes, "artifacts/.lock", *SCRATCH)))

@@ -13,6 +13,7 @@ author: The gpufabric maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpufabric.stack._attributes
   - gpufabric.stack._attributes.context
+  - gpufabric.stack._attributes.sharing
 options:
   packages:
     description: Items with a C(requirement) and its C(name), or with a git C(url), C(commit), C(path) and C(editable).
@@ -27,15 +28,6 @@ options:
   environment:
     description: The C(executable), C(site_packages) and C(uid) of the target Python, and the source of C(uv).
     type: dict
-  writer:
-    description: False where another node writes the shared environment.
-    type: bool
-    default: true
-  busy_elsewhere:
-    description: Why other nodes that share the environment are not idle. Any entry defers the packages.
-    type: list
-    elements: str
-    default: []
 """
 
 EXAMPLES = r"""
@@ -51,7 +43,7 @@ RETURN = r"""
 """
 
 from ...module_utils._components.extras.ensure import ensure_extras
-from ...module_utils._runtime.context import run_module
+from ...module_utils._runtime.context import SHARING_OPTIONS, run_module
 
 
 def main() -> None:
@@ -59,8 +51,7 @@ def main() -> None:
         "packages": {"type": "list", "elements": "dict", "default": []},
         "files": {"type": "list", "elements": "dict", "default": []},
         "environment": {"type": "dict"},
-        "writer": {"type": "bool", "default": True},
-        "busy_elsewhere": {"type": "list", "elements": "str", "default": []},
+        **SHARING_OPTIONS,
     }
     run_module(options, ensure_extras)
 

@@ -10,7 +10,6 @@ from typing import TypedDict, cast
 
 from ...module_utils._facts.rdma import VENDOR_STACKS
 from ...module_utils._facts.records import Facts, Python
-from ...module_utils._fetch.records import Location
 from ...module_utils._observation.records import ModuleRequest
 from .._config.pins import common_pins, os_packages, pins
 from .._config.settings import SettingError
@@ -22,7 +21,7 @@ from .._model.refusals import Conflict, NotUsable, Provided
 from .._model.step import Step
 from .._recipes.builds import artifact
 from .._recipes.python_package import foreign_names, module_request, package_step, wheel_package
-from .._recipes.sources import Source
+from .._recipes.sources import index_wheel
 
 _CONSUMERS = {"vllm": "vLLM", "sglang": "SGLang"}
 _PLATFORMS = {"cuda": "CUDA", "rocm": "ROCm"}
@@ -71,13 +70,12 @@ class MakersWheel(Component):
             raise NotUsable(f"it needs the GPUs or the toolkit of {self._platforms()}")
 
     def plan(self, target: Target) -> Step:
-        python, data, project = target.require_python(), self.pins, self._project(target)
+        target.require_python()
+        data, project = self.pins, self._project(target)
         self._leave_theirs_alone(target, project)
         self.require_platform(target)
         version, why = self._version(target)
-        tags, label = [f"-{python['abi']}-", str(target.os["machine"])], f"{project}=={version}"
-        location: Location = {"type": "wheel", "project": project, "version": version, "tags": tags, "sha256": None}
-        source = Source(location, " ".join([label, *tags]), label)
+        source = index_wheel(target, project, version)
         built = artifact(target, self.name, source, uses=[])
         package = wheel_package(
             target,

@@ -100,6 +100,12 @@ def resolve(given: Mapping[str, object]) -> Settings:
     return settings
 
 
+def check_ranges(prefix: str, ranges: Mapping[str, tuple[float, float]], settings: Settings) -> None:
+    for name, (low, high) in ranges.items():
+        if (value := settings[prefix + name]) is not None and not low <= value <= high:
+            raise SettingError(f"{prefix}{name} must be from {low} to {high}, not {value}")
+
+
 def secrets_in(value: Any) -> dict[str, str]:
     """Masked text to real text, for every string in value that holds a token."""
     if isinstance(value, str):

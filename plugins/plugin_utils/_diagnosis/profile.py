@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from ...module_utils._facts.records import Facts, Port
+from .._model.node import torch_version
 from .._model.report import ComponentEntry, key_of_part
 
 GPU_COUNT, RAILS, RAIL_NAMES = "GPU count", "rails", "rail names"
@@ -23,7 +24,7 @@ def profile(facts: Facts, components: Mapping[str, ComponentEntry]) -> dict[str,
         "driver": driver["version"] if driver else None,
         "toolkit": toolkit["version"] if toolkit else None,
         "kernel": facts["os"]["kernel"],
-        "torch": python["torch"]["version"] if python and python["torch"] else None,
+        "torch": torch_version(python),
         **{name: entry["installed"] for name, entry in components.items() if entry.get("installed")},
     }
     return {name: "none" if value in (None, "") else str(value)[:200] for name, value in values.items()}

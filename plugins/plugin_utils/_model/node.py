@@ -183,3 +183,7 @@ class Target:
         if found["version"] not in known["supported"].get(found["id"], ()) or found["machine"] not in known["cpus"]:
             names = ", ".join(f"{name} {' and '.join(versions)}" for name, versions in known["supported"].items())
             raise NotUsable(f"it supports {names}, not {found['id']} {found['version']} on {found['machine']}")
+
+
+def torch_version(python: Python | None) -> str | None:
+    return python["torch"]["version"] if python and python["torch"] else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+UNDOING = ("rollback", "uninstall")
 VARIABLE = "_gpufabric_run"
 # `site` may hold work back for a rollout, whose plays are each a `batch`. `role` is a role in the user's own playbook.
 Operation = Literal["site", "batch", "role", "verify", "reboot", "fabric", "prove", "bundle", "rollback", "uninstall"]

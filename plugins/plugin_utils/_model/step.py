@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from ...module_utils._base.files import json_digest
 from ...module_utils._base.finding import Finding
 from ...module_utils._build.records import BuildInputs, Recipe
 from ...module_utils._facts.records import Python
@@ -78,4 +77,4 @@ class Step:
 
 
 def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return json_digest(value)

@@ -17,7 +17,7 @@ from .._components.registry import COMPONENTS
 from .._config.settings import ENVIRONMENT, SettingError, is_blank, words
 from .._model.component import Component
 from .._model.history import Inspection
-from .._model.node import Node, Scope
+from .._model.node import Node, Scope, torch_version
 from .._model.plan import NodePlan
 from .._model.report import ComponentEntry
 from .._model.validation import Malformed, validated
@@ -88,7 +88,7 @@ def refuse_blank_list(names: object, setting: str = "gpufabric_components") -> N
 def undo_request(operation: Literal["rollback", "uninstall"], name: str, inspection: Inspection) -> UndoRequest:
     node = node_of(name, inspection, Resolver())
     settings, python = node.settings, node.facts["python"]
-    torch = python["torch"]["version"] if python and python["torch"] else None
+    torch = torch_version(python)
     asked, skipped = set(words(settings["gpufabric_components"])), set(words(settings["gpufabric_skip"]))
     everything = operation == "uninstall" and "auto" in asked
     named = [name for name in COMPONENTS if (everything or name in asked) and name not in skipped]

@@ -23,7 +23,7 @@ from ...module_utils._python.records import Interpreter
 from ...module_utils._receipts.records import BuiltFor
 from .._config.pins import common_pins, os_packages
 from .._config.settings import SettingError, Settings
-from .._model.node import Target
+from .._model.node import Target, torch_version
 from .._model.refusals import Conflict
 from .._model.step import Artifact, digest
 from .compilers import chosen_gcc, gcc_env, gcc_packages
@@ -150,7 +150,7 @@ def build_platform(target: Target, uses: Sequence[str]) -> BuildPlatform:
         "os": [system["id"], system["version"], system["machine"]],
         "toolkit": [toolkit["kind"], toolkit["version"]] if toolkit else [None, None],
         # The owner runs the build, so what one user built never lands in another's environment.
-        "python": [python["abi"], _torch_version(python), python["owner"]] if python else [None, None, None],
+        "python": [python["abi"], torch_version(python), python["owner"]] if python else [None, None, None],
         "nccl": python and python["nccl"] and python["nccl"]["version"],
         **_folders(target),
     }
@@ -161,22 +161,18 @@ def _folders(target: Target) -> dict[str, str]:
     return {name: step.folder for name, step in target.steps.items() if step.folder}
 
 
-def _torch_version(python: Python | None) -> str | None:
-    return python["torch"]["version"] if python and python["torch"] else None
-
-
 def _built_on(target: Target, uses: Sequence[str]) -> dict[str, str | None]:
     named: dict[str, str | None] = {}
     for use, part in build_platform(target, uses).items():
         if use == "python" and (python := target.python):
-            named.update(torch=_torch_version(python), python=python["abi"], owner=python["owner"])
+            named.update(torch=torch_version(python), python=python["abi"], owner=python["owner"])
         else:
             named[use] = " ".join(map(str, part)) if isinstance(part, list) else str(part)
     return named
 
 
 def _built_for(target: Target, uses: Sequence[str]) -> BuiltFor:
-    torch = _torch_version(target.python) if "python" in uses else None
+    torch = torch_version(target.python) if "python" in uses else None
     linked: BuiltFor = {f"{name}_path": folder for name, folder in _folders(target).items() if name in uses}
     return {**linked, "torch": torch} if torch else linked
 

@@ -92,3 +92,9 @@ def patches(target: Target, component: str) -> list[ControllerText]:
     if not isinstance(names, list):
         raise SettingError(f"{setting} must be a list of patch files, or such lists by CUDA major, not {names!r:.60}")
     return [target.node.resolver.text(setting, str(name), read_patch) for name in names]
+
+
+def index_wheel(target: Target, project: str, version: str) -> Source:
+    tags, requirement = [f"-{target.require_python()['abi']}-", str(target.os["machine"])], f"{project}=={version}"
+    location: Location = {"type": "wheel", "project": project, "version": version, "tags": tags, "sha256": None}
+    return Source(location, " ".join([requirement, *tags]), requirement)

@@ -70,7 +70,6 @@ def build_report(plans: Mapping[str, NodePlan], histories: Mapping[str, History]
             named[host_of(key, history.environment)][history.environment] = hosts.pop(key)
     for name, environments in named.items():
         take_in(hosts[name], environments)
-    counts = Counter(host["status"] for host in hosts.values())
     bad = any(host["status"] in (*ALWAYS_BAD, *histories[name].fail_on) for name, host in hosts.items())
     bad = bad or any(map(is_undecided, hosts.values()))
     return {
@@ -78,10 +77,15 @@ def build_report(plans: Mapping[str, NodePlan], histories: Mapping[str, History]
         "ok": bool(hosts) and not bad,
         "mode": mode,
         "time": time,
-        "counts": {status: counts[status] for status in STATUSES if counts[status]},
+        "counts": counts_of(hosts),
         "hosts": hosts,
         "drift": differences(subjects),
     }
+
+
+def counts_of(hosts: Mapping[str, HostEntry]) -> dict[HostStatus, int]:
+    counts = Counter(host["status"] for host in hosts.values())
+    return {status: counts[status] for status in STATUSES if counts[status]}
 
 
 def is_undecided(host: HostEntry) -> bool:

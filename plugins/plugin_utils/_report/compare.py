@@ -6,8 +6,7 @@ from collections import defaultdict
 
 from .._diagnosis.profile import profile
 from .._model.report import Change, Changes, HostEntry, Report
-
-_UNDOING = ("rollback", "uninstall")
+from .._model.run import UNDOING
 
 
 def compare(before: Report, after: Report) -> Changes:
@@ -20,7 +19,7 @@ def compare(before: Report, after: Report) -> Changes:
             continue
         if old_profile and new_profile:
             unseen = _unseen(before["hosts"][name], after["hosts"][name], before["mode"])
-            if after["mode"].startswith(_UNDOING):  # it does not diagnose, so it cannot tell that a fault is gone
+            if after["mode"].startswith(UNDOING):  # it does not diagnose, so it cannot tell that a fault is gone
                 unseen |= old.keys() - new.keys() | ({"status"} if new["status"] == "ready" else set())
             old, new = (
                 {key: value for key, value in both.items() if key not in unseen}
@@ -36,7 +35,7 @@ def compare(before: Report, after: Report) -> Changes:
 def _unseen(old: HostEntry, new: HostEntry, old_mode: str) -> set[str]:
     """A run that did not look at a component cannot tell that it is gone, nor that it was not there."""
     unseen = old["components"].keys() ^ new["components"].keys()
-    if old_mode.startswith(("prove", *_UNDOING)):
+    if old_mode.startswith(("prove", *UNDOING)):
         return unseen
     return unseen - {name for name, entry in new["components"].items() if entry["state"] == "applied"}
 

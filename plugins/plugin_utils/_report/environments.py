@@ -7,6 +7,7 @@ from typing import TypeVar, cast
 
 from ...module_utils._base.finding import SEVERITIES, STATUSES, FindingRecord
 from .._model.forecast import HostPlan
+from .._model.node import torch_version
 from .._model.report import EnvironmentEntry, HostEntry, key_of_part
 
 _Finding = TypeVar("_Finding", bound=FindingRecord)
@@ -55,7 +56,7 @@ def _described(own: HostEntry) -> EnvironmentEntry:
         status=own["status"],
         python=python["executable"] if python else None,
         python_version=python["version"] if python else None,
-        torch=python["torch"]["version"] if python and python["torch"] else None,
+        torch=torch_version(python),
     )
     return {**entry, "loaded": own["loaded"]} if "loaded" in own else entry
 

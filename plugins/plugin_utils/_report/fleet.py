@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 from ...module_utils._base.finding import SEVERITIES, STATUSES, Finding, status_of
 from .._model.report import SCHEMA, Drift, HostEntry, Report
-from .build import ALWAYS_BAD, is_undecided
+from .._model.run import UNDOING
+from .build import ALWAYS_BAD, counts_of, is_undecided
 
 MODE = "fleet"
 _OF_COMPONENTS = ("component_", "undoes_rollback", "deferred", "reboot_required", "not_converged", "mixed_versions")
-_UNDOING = ("rollback", "uninstall")
 
 
 def updated(fleet: Report | None, run: Report) -> Report:
@@ -18,7 +16,6 @@ def updated(fleet: Report | None, run: Report) -> Report:
     before = fleet["hosts"] if fleet else {}
     hosts = {} if is_whole(run) else dict(before)
     hosts.update({name: _latest(before.get(name), entry, run) for name, entry in run["hosts"].items()})
-    counts = Counter(host["status"] for host in hosts.values())
     bad = any(host["status"] in ALWAYS_BAD or is_undecided(host) for host in hosts.values())
     proofs = [
         one for one in (fleet.get("proofs") if fleet else None) or () if run["hosts"].keys().isdisjoint(one["hosts"])
@@ -28,7 +25,7 @@ def updated(fleet: Report | None, run: Report) -> Report:
         "ok": run["ok"] and not bad,
         "mode": MODE,
         "time": run["time"],
-        "counts": {status: counts[status] for status in STATUSES if counts[status]},
+        "counts": counts_of(hosts),
         "hosts": hosts,
         "drift": _drift(fleet, run),
         "fabric": run.get("fabric"),
@@ -66,13 +63,13 @@ def _latest(before: HostEntry | None, now: HostEntry, run: Report) -> HostEntry:
     """A run cannot take back a finding that it has not looked for."""
     entry = now.copy()
     entry["time"], entry["mode"] = run["time"], run["mode"]
-    if not before or not now["facts"] or run["mode"] not in ("prove", *_UNDOING):
+    if not before or not now["facts"] or run["mode"] not in ("prove", *UNDOING):
         return entry
     found = {finding["id"] for finding in now["findings"]}
     standing = [
         finding
         for finding in before["findings"]
-        if finding["id"] not in found and (run["mode"] in _UNDOING or finding["id"].startswith(_OF_COMPONENTS))
+        if finding["id"] not in found and (run["mode"] in UNDOING or finding["id"].startswith(_OF_COMPONENTS))
     ]
     entry["findings"] = sorted([*now["findings"], *standing], key=lambda one: SEVERITIES.index(one["severity"]))
     entry["status"] = min(now["status"], status_of(map(Finding.from_node, standing)), key=STATUSES.index)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from statistics import median
 
 from .._model.proof import key_of
-from .._model.report import HostEntry, Proven
+from .._model.report import ENDS, FabricSection, HostEntry, Proven
 
 # The end of a metric's name, and its unit.
 UNITS = {"_busbw_gb_per_s": "GB/s", "_gb_per_s": "GB/s", "_us": "us", "tflops": "TFLOP/s"}
@@ -40,3 +41,24 @@ def figures(metrics: Iterable[Mapping[str, float]]) -> str:
         span = " to ".join(dict.fromkeys(f"{float(f'{value:.3g}'):g}" for value in (min(some), max(some))))
         texts.append(" ".join(filter(None, (name.removesuffix(end).replace("_", " "), span, UNITS.get(end)))))
     return ", ".join(texts)
+
+
+def fabric_lines(fabric: FabricSection | None) -> list[str]:
+    """From report.json's `fabric`. The ports at fault are among the nodes' findings."""
+    if not fabric:
+        return []
+    pairs = fabric["pairs"]
+    if not pairs:
+        return ["fabric: no RDMA traffic was sent"]
+    hosts, rails = {pair[end] for pair in pairs for end in ENDS}, {pair["rail"] for pair in pairs}
+    passed, retests = sum(pair["ok"] for pair in pairs), sum(pair["retest"] for pair in pairs)
+    lines = [
+        f"fabric: {passed} of {len(pairs)} pairs passed "
+        f"(nodes: {len(hosts)}, rails: {len(rails)}, rounds: {fabric['rounds']}, retests: {retests})"
+    ]
+    for memory, label in (("gpu", "GPU"), ("host", "host")):
+        if figures := [pair["gbps"] for pair in pairs if pair["memory"] == memory and pair["gbps"]]:
+            lines.append(
+                f"fabric: {min(figures):g} to {max(figures):g} Gb/s from {label} memory, median {median(figures):g}"
+            )
+    return lines

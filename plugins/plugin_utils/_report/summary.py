@@ -12,12 +12,11 @@ from .._config.text import visible
 from .._diagnosis.profile import RAIL_NAMES
 from .._model.plan import NodePlan
 from .._model.report import Change, Changes, Drift, HostEntry, Report
-from .._operations.prove.rdma.outcome import summary_lines as fabric_lines
 from .forecast import reason_for
 from .grouping import MOST_GROUPS, host_names, section
 from .plan_lines import has_plan, plan_lines, shown_state
 from .problem_lines import problem_lines
-from .proof_lines import proof_lines
+from .proof_lines import fabric_lines, proof_lines
 
 LONGEST_LINE = 400
 _Key = TypeVar("_Key")

@@ -31,7 +31,7 @@ LOST = Finding("unreachable", "error", "the node was lost during the run", "", "
 
 
 def judge_node(plan: NodePlan, history: History, mode: str) -> tuple[list[Finding], HostDetails]:
-    """mode is apply, check, verify, fabric or prove; or early, for the report that stands until the run ends."""
+    """mode is the run's; or early, for the report that stands until the run ends."""
     entry: HostDetails = {"components": {}, "not_tested": [], "facts": None, "archs": None, "peer_access": None}
     _add(entry, plan.entry)
     findings = [*map(Finding.from_node, _unfinished(history).values()), *plan.findings]

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 
 from ..._base.as_user import as_user
 from ..._base.files import read_json, read_text, remove, write_atomically
+from ..._base.mounts import network_identity
 from ..._base.owner import controlling_user
 from ..._base.release import MANIFEST
-from ..._facts.python_env import network_identity
 
 if TYPE_CHECKING:
     from .records import BuiltFor

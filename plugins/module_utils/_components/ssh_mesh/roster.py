@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import ipaddress
-import json
 import re
 from pathlib import Path
 from typing import Dict, Literal, Mapping, TypedDict, Union
 
-from ..._base.files import read_json
+from ..._base.files import json_digest, read_json
 
 
 class _Team(TypedDict, total=False):
@@ -43,7 +41,7 @@ _KEY = re.compile(r"ssh-ed25519 [A-Za-z0-9+/]{68}")
 
 
 def digest(roster: Mapping[str, object]) -> str:
-    return hashlib.sha256(json.dumps(roster, sort_keys=True).encode()).hexdigest()
+    return json_digest(roster)
 
 
 def held_roster(file: Path) -> dict[str, object]:

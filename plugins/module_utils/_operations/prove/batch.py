@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Callable, Iterable, Mapping
 
 from ..._base.files import read_text, remove, try_lock, write_atomically
+from ..._base.process import let_go
 from .login import login_of
 from .records import Job, JobResult
 
@@ -75,10 +76,7 @@ class Batch:
     ) -> None:
         os.setsid()
         try:
-            os.chdir("/")
-            null = os.open(os.devnull, os.O_RDWR)
-            for standard in (0, 1, 2):
-                os.dup2(null, standard)
+            let_go()
             pool = ThreadPoolExecutor(workers)
             for name, job in jobs.items():
                 pool.submit(self._run, name, job, cpus[name], lock)

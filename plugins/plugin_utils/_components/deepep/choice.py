@@ -15,14 +15,13 @@ from ....module_utils._components.deepep.consumers import (
 )
 from ....module_utils._components.deepep.pins import Preset
 from ....module_utils._components.deepep.presets import preset_named, preset_of_commit, preset_of_wheel
-from ....module_utils._fetch.records import Location
 from ..._config.pins import pins
 from ..._config.settings import SettingError
 from ..._config.versions import wheel_tags
 from ..._model.node import Target
 from ..._model.refusals import Conflict, Provided
 from ..._recipes.python_package import foreign_names
-from ..._recipes.sources import Source, chosen_source, git_source
+from ..._recipes.sources import Source, chosen_source, git_source, index_wheel
 from .pins import deepep_pins
 from .rules import check_versions
 
@@ -110,17 +109,8 @@ def _named_source(target: Target) -> Source | None:
     if source := chosen_source(target, "deepep"):
         return source
     if wheel := _named_wheel(target):
-        return _index_wheel(target, *wheel)
+        return index_wheel(target, *wheel)
     return _upstream(target, target.settings["deepep_version"]) if target.settings["deepep_version"] else None
-
-
-def _index_wheel(target: Target, project: str, version: str) -> Source:
-    tags, requirement = (
-        [f"-{target.require_python()['abi']}-", str(target.facts["os"]["machine"])],
-        f"{project}=={version}",
-    )
-    location: Location = {"type": "wheel", "project": project, "version": version, "tags": tags, "sha256": None}
-    return Source(location, " ".join([requirement, *tags]), requirement)
 
 
 def _as_named(target: Target, source: Source) -> Choice:
@@ -177,7 +167,7 @@ def _consumers_wheel(target: Target, consumers: list[Consumer]) -> Choice | None
         project, specifier = consumer.wheel or ("", "")
         version = specifier.removeprefix("==")
         if preset := preset_of_wheel(deepep_pins(), project, version):
-            choice = Choice(preset, _index_wheel(target, project, version), f"{consumer.title} requires this wheel")
+            choice = Choice(preset, index_wheel(target, project, version), f"{consumer.title} requires this wheel")
             if not _fails(choice, consumers):
                 return choice
     return None

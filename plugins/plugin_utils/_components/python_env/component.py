@@ -16,7 +16,7 @@ from ..._config.settings import ENVIRONMENTS, plain_version
 from ..._config.versions import major, satisfies, version_numbers
 from ..._model.component import Component
 from ..._model.effects import Effects
-from ..._model.node import Scope, Target
+from ..._model.node import Scope, Target, torch_version
 from ..._model.refusals import Conflict, NotUsable
 from ..._model.step import Download, Step
 from ..._recipes.archs import hardware_archs
@@ -129,7 +129,7 @@ def _pinned_torch(target: Target) -> TorchPin:
 
 
 def _torch_drift(found: Python | None, wanted: str) -> str:
-    installed = found["torch"]["version"] if found and found["torch"] else None
+    installed = torch_version(found)
     if not installed:
         return "torch is missing"
     return "" if version_numbers(installed) == version_numbers(wanted) else f"torch {installed} is installed"

@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 from ....module_utils._base.secrets import MASK
 from ..._components.registry import COMPONENTS
-from ..._config.settings import ENVIRONMENT, ENVIRONMENTS, SettingError, Settings, known_words
+from ..._config.settings import ENVIRONMENT, ENVIRONMENTS, SettingError, Settings, check_ranges, known_words
 from ..._model.proof import RDMA
 
 PREFIX = "gpufabric_prove_"
@@ -38,9 +38,7 @@ class Options(TypedDict):
 def check_settings(settings: Settings) -> None:
     """Raises SettingError."""
     asked_tests(settings)
-    for name, (low, high) in RANGES.items():
-        if (value := settings[PREFIX + name]) is not None and not low <= value <= high:
-            raise SettingError(f"{PREFIX}{name} must be from {low} to {high}, not {value}")
+    check_ranges(PREFIX, RANGES, settings)
     for name, value in settings[f"{PREFIX}env"].items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or not isinstance(value, str | int | float):
             raise SettingError(f"{PREFIX}env has {name!r}; a name must be a shell variable's, and its value text")

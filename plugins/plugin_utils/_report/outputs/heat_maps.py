@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ....module_utils._checks.peer_findings import FAULTS
 from ....module_utils._probes.records import Pair
 from ..._model.report import ENDS, End, Report, Transfer, port_at
 from .markup import Fleet, Markup, host_list, note, table, tag
-from .reading import PEER_FAULTS, best_by_rail, counted, grouped, measurement, standing
+from .reading import best_by_rail, counted, grouped, measurement, standing
 
 SHADES = 4
 MOST_GPUS = 32
@@ -19,7 +20,7 @@ MOST_PEER_MAPS = 60
 MOST_FAILED_TRANSFERS = 500
 LONGEST_SIDE = 16
 LINKS = {"nvswitch": "NVSwitch", "nvlink": "NVLink", "xgmi": "xGMI", "pcie": "PCIe"}
-PEER_SIGNS = {"ok": "✓", "no_access": "—", "not_tested": "?", **dict.fromkeys(PEER_FAULTS, "✕")}
+PEER_SIGNS = {"ok": "✓", "no_access": "—", "not_tested": "?", **dict.fromkeys(FAULTS, "✕")}
 
 
 class _Link(NamedTuple):
@@ -76,7 +77,7 @@ def _link(source: int, target: int, kind: str | None, status: str, slow: bool) -
 
 
 def _health(links: Sequence[_Link]) -> tuple[bool, bool]:
-    return all(link.status not in PEER_FAULTS for link in links), all(not link.slow for link in links)
+    return all(link.status not in FAULTS for link in links), all(not link.slow for link in links)
 
 
 def _peer_map(fleet: Fleet, links: Sequence[_Link], rates: Mapping[str, _Rates]) -> Markup:
@@ -98,7 +99,7 @@ def _peer_cell(link: _Link, rate: float | None, top: float) -> Markup:
         css = "slow" if link.slow else _shade(rate, top)
         return tag("td", "▾" if link.slow else None, _figure(rate), css=css, title=link.kind)
     title = f"{link.kind}: {link.status.replace('_', ' ')}"
-    return tag("td", PEER_SIGNS[link.status], css="bad" if link.status in PEER_FAULTS else "blank", title=title)
+    return tag("td", PEER_SIGNS[link.status], css="bad" if link.status in FAULTS else "blank", title=title)
 
 
 def fabric(report: Report, fleet: Fleet) -> object:

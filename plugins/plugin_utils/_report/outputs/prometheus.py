@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from itertools import chain
 
 from ....module_utils._base.finding import SEVERITIES, STATUSES
+from ....module_utils._checks.peer_findings import FAULTS
 from ....module_utils._facts.records import Facts
 from ..._model.proof import label_of
 from ..._model.report import HostEntry, Proven, Report
 from ..stored import epoch_seconds
-from .reading import PEER_FAULTS, best_by_rail, grouped, measurement, visible
+from .reading import best_by_rail, grouped, measurement, visible
 
 MOST_FINDINGS = 20
 LONGEST_ID = 64
@@ -93,7 +94,7 @@ def _node(name: str, host: HostEntry) -> Iterator[_Sample]:
     if probe := host["peer_access"]:
         statuses = [pair["status"] for pair in probe["pairs"]]
         yield "node_proven_gpu_pairs", node, statuses.count("ok")
-        yield "node_faulty_gpu_pairs", node, sum(status in PEER_FAULTS for status in statuses)
+        yield "node_faulty_gpu_pairs", node, sum(status in FAULTS for status in statuses)
 
 
 def _proven(node: dict[str, object], proven: Proven) -> Iterator[_Sample]:

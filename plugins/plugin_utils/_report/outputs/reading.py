@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from ..._model.report import Report, Transfer
 
-PEER_FAULTS = ("dropped", "failed", "hung")
 _Value = TypeVar("_Value")
 _Key = TypeVar("_Key")
 

@@ -2,9 +2,9 @@ import os
 import venv
 
 import pytest
+from ansible_collections.gpufabric.stack.plugins.module_utils._base.mounts import network_identity
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.owner import controlling_user
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts import python_env
-from ansible_collections.gpufabric.stack.plugins.module_utils._facts.python_env import network_identity
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.requirements import applicable
 from hypothesis import given
 from hypothesis import strategies as st

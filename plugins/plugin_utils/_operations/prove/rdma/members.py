@@ -11,7 +11,7 @@ from .....module_utils._facts.records import Facts, Port
 from .....module_utils._kernel.observe import PEER_MODULES
 from .....module_utils._observation.records import Observation
 from .....module_utils._operations.prove.records import Survey
-from ...._config.settings import SettingError, Settings
+from ...._config.settings import Settings, check_ranges
 from ...._model.validation import Malformed
 from ..addresses import reachable
 from ..leaving import LeftOut
@@ -32,9 +32,7 @@ _FRONT_END = f"it seems to carry storage or management; name it in {PREFIX}devic
 
 def options_of(settings: Settings) -> Options:
     given = {name.removeprefix(PREFIX): value for name, value in settings.items() if name.startswith(PREFIX)}
-    for name, (low, high) in RANGES.items():
-        if not low <= given[name] <= high:
-            raise SettingError(f"{PREFIX}{name} must be from {low} to {high}, not {given[name]}")
+    check_ranges(PREFIX, RANGES, settings)
     return Options(
         pairs=given["pairs"],
         devices=given["devices"],

@@ -143,24 +143,3 @@ def _evidence(trial: Trial, host: str, result: Transfer) -> str:
     ours, theirs = trial.nodes[host]["version"], trial.nodes[partner]["version"]
     versions = f" (perftest differs: {ours} here, {theirs} there)" if ours != theirs else ""
     return f"{way} (rail {result['rail']}, {result['memory']} memory): {found}{versions}"
-
-
-def summary_lines(fabric: FabricSection | None) -> list[str]:
-    """From report.json's `fabric`. The ports at fault are among the nodes' findings."""
-    if not fabric:
-        return []
-    pairs = fabric["pairs"]
-    if not pairs:
-        return ["fabric: no RDMA traffic was sent"]
-    hosts, rails = {pair[end] for pair in pairs for end in OTHER}, {pair["rail"] for pair in pairs}
-    passed, retests = sum(pair["ok"] for pair in pairs), sum(pair["retest"] for pair in pairs)
-    lines = [
-        f"fabric: {passed} of {len(pairs)} pairs passed "
-        f"(nodes: {len(hosts)}, rails: {len(rails)}, rounds: {fabric['rounds']}, retests: {retests})"
-    ]
-    for memory, label in (("gpu", "GPU"), ("host", "host")):
-        if figures := [pair["gbps"] for pair in pairs if pair["memory"] == memory and pair["gbps"]]:
-            lines.append(
-                f"fabric: {min(figures):g} to {max(figures):g} Gb/s from {label} memory, median {median(figures):g}"
-            )
-    return lines

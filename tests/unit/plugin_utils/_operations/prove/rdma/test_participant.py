@@ -3,8 +3,8 @@
 import pytest
 from ansible import constants
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.prove.rdma import members
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.prove.rdma.outcome import summary_lines
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._operations.prove.rdma.perftest import reading
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._report.proof_lines import fabric_lines
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.state import HostState
 from support.fleet import observation
 from support.rounds import run_rounds
@@ -81,7 +81,7 @@ def test_rails_follow_the_gpu_and_each_end_uses_its_own_device_and_gid():
     assert {"--ib-dev=mlx5_0", "--gid-index=3", "--port=18515", "192.0.2.2"} <= set(a.jobs[0]["argv"])
     assert {"--ib-dev=roce9", "--gid-index=7", "--port=18515"} <= set(b.jobs[0]["argv"])
     assert (fabric["median_gbps"], fabric["pairs"][0]["floor_gbps"]) == (391.2, 312.96)
-    assert summary_lines(fabric) == [
+    assert fabric_lines(fabric) == [
         "fabric: 4 of 4 pairs passed (nodes: 2, rails: 2, rounds: 2, retests: 0)",
         "fabric: 391.2 to 391.2 Gb/s from host memory, median 391.2",
     ]
@@ -201,7 +201,7 @@ def test_a_rail_that_came_up_slow_is_no_front_end_port():
 
 def test_check_mode_starts_nothing():
     a = Node()
-    assert (summary_lines(run(check_mode=True, a=a, b=Node())), a.jobs) == (["fabric: no RDMA traffic was sent"], [])
+    assert (fabric_lines(run(check_mode=True, a=a, b=Node())), a.jobs) == (["fabric: no RDMA traffic was sent"], [])
 
 
 def test_all_pairs_is_refused_beyond_its_limit():
