@@ -11,3 +11,4 @@ def measure(_wanted):
     with MeteredLab() as lab:
         cost = DefaultFleet(lab, BUILD_SECONDS).grow(NODES)
         yield ratio("first_run_vs_longest_build", cost.wall, BUILD_SECONDS, "s", target=1.5)
+        yield ratio("first_run_vs_longest_chain", cost.wall, 2 * BUILD_SECONDS, "s")  # MSCCL++ links GDRCopy

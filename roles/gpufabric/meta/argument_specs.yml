@@ -228,8 +228,8 @@ argument_specs:
         type: float
         default: 24
       gpufabric_compare_with:
-        description: An earlier report on the controller, to list the changes since. Unset, the last one in
-          `gpufabric_report_dir`.
+        description: An earlier report on the controller, to list the changes since. Unset, each node's last state in
+          the `fleet.json` of `gpufabric_report_dir`.
         type: str
       gpufabric_waive:
         description: >-
