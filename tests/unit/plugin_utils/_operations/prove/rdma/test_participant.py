@@ -145,8 +145,8 @@ def test_a_node_that_cannot_take_part_is_reported_and_the_others_test_each_other
 
 def test_a_bug_of_the_controller_is_not_blamed_on_a_node(monkeypatch):
     monkeypatch.setattr(members, "admit", lambda *arguments: {}["slip"])
-    with pytest.raises(KeyError, match="slip"):
-        run(a=Node(), b=Node())
+    run(a=Node(), b=Node())
+    assert [findings(host) for host in "ab"] == [["internal_error"]] * 2
 
 
 FAR = {"gpu_distances": ["NODE", "SYS"]}
