@@ -6,6 +6,7 @@ name. Outside such a zip, as on the controller, this does nothing.
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -27,6 +28,7 @@ def _importer_for(path: str) -> zipimporter:
 _FOLDER = os.path.dirname(os.path.dirname(__file__))
 if isinstance(sys.modules[__name__].__loader__, zipimporter):
     gc.set_threshold(100_000)  # compiling makes many objects, and no cycles
+    atexit.register(gc.freeze)  # or Python walks them all once more, which is a tenth of a short module's time
     sys.path_hooks.insert(0, _importer_for)
     # The packages on the way here, this one among them, already have zipimport's own.
     for _path in [path for path in sys.path_importer_cache if path.startswith(_FOLDER)]:
