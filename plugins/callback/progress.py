@@ -65,7 +65,9 @@ class CallbackModule(_Default):
         path = Path(playbook._file_name).resolve()
         is_ours = path.parent in (_PLAYBOOKS, _PLAYBOOKS.parent) and (_PLAYBOOKS / path.name).is_file()
         wants_all = self._display.verbosity or context.CLIARGS.get("diff") or constants.DIFF_ALWAYS
-        self.phases = Phases() if is_ours and sys.stdout.isatty() and not wants_all else None
+        self.phases = (
+            Phases(bool(context.CLIARGS.get("check"))) if is_ours and sys.stdout.isatty() and not wants_all else None
+        )
         if self.phases is None:
             super().v2_playbook_on_start(playbook)
 

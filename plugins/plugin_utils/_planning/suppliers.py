@@ -62,6 +62,8 @@ def assign_suppliers(plans: Mapping[str, NodePlan], resolver: Resolver) -> None:
                     ),
                 )
             ]
+        # Also for a node that has only just built it, so that a run's second plan keeps the first one's builders.
+        if build or any(suppliers[0] is node for node in consumers[name]):
             load[suppliers[0].machine.name] += 1
         for node in suppliers:
             for_others = any(consumer.machine is not node.machine for consumer in consumers[name])

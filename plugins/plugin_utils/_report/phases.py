@@ -10,20 +10,22 @@ from ...module_utils._base.homes import DEFAULT
 from .._model.turn import Turn
 from .summary import printable
 
-_NO_PHASE = ("include_tasks", "include_role", "meta", "conclude", "record_failure")
+_NO_PHASE = ("include_tasks", "include_role", "meta", "conclude", "record_failure", "prove_step")
+_VERBS = {"supply": "Wait for the build of", "prepare": "Prepare", "clear": "Clear away the"}
 
 
 class Phases:
     """Each method gives the lines to print."""
 
-    def __init__(self) -> None:
-        self._started, self._phase = time.monotonic(), ""
+    def __init__(self, dry_run: bool) -> None:
+        self._dry_run, self._started, self._phase = dry_run, time.monotonic(), ""
         self._causes: set[tuple[str, str]] = set()
 
     def begin(self, task: str, action: str, turn: Turn | None) -> list[str]:
-        phase = _phase_of(turn) if turn else task
-        if action in _NO_PHASE or phase == self._phase:
-            return []
+        phase = _phase_of(turn, self._dry_run) if turn else task
+        return [] if action in _NO_PHASE or phase == self._phase else self._enter(phase)
+
+    def _enter(self, phase: str) -> list[str]:
         self._phase = phase
         minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
         return [printable(f"{minutes:3}:{seconds:02}  {phase}")]
@@ -31,6 +33,8 @@ class Phases:
     def told(self, action: str, result: Mapping[str, object]) -> list[str]:
         if action == "debug":
             return ["", *_lines(result.get("msg"))]
+        if action == "prove_plan" and result.get("pairs"):
+            return self._enter(f"Run a round of the test {result['test']}")
         if action == "snapshot":
             return _lines(result.get("path"))
         parts = ("problems", "work", "rollbacks_undone") if result.get("_ansible_verbose_always") else ()
@@ -52,9 +56,9 @@ class Phases:
         return [printable(f"        {host}: {finding.summary}"), *details]
 
 
-def _phase_of(turn: Turn) -> str:
+def _phase_of(turn: Turn, dry_run: bool) -> str:
     where = "" if turn["environment"] == DEFAULT else f" in {turn['environment']}"
-    verb = {"supply": "Wait for the build of", "clear": "Clear away the"}.get(turn["stage"], "Set up")
+    verb = "Look at" if dry_run else _VERBS.get(turn["stage"], "Set up")
     return f"{verb} {turn['component']}{where}"
 
 

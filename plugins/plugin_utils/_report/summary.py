@@ -77,7 +77,7 @@ def summarize_undone_rollbacks(plans: Mapping[str, NodePlan]) -> list[str]:
 
 def _work_line(name: str, plan: NodePlan) -> str:
     decision = plan.decisions[name]
-    return f"{name} {decision.step.version if decision.step else ''} ({reason_for(decision)})"
+    return " ".join(filter(None, (name, decision.step.version if decision.step else "", f"({reason_for(decision)})")))
 
 
 def summarize_changes(changes: Changes) -> list[str]:

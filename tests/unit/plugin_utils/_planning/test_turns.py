@@ -105,6 +105,13 @@ def test_a_second_plan_leaves_a_started_build_with_its_node_unless_that_is_lost(
     assert builders(fleet) == {"gpu2": ["gdrcopy"]}
 
 
+def test_a_build_that_ends_before_the_second_plan_moves_no_other_build():
+    first, seen = bare_fleet(), {f"gpu{index}": observation() for index in range(3)}
+    seen["gpu0"]["observation"]["artifacts"] = [first["gpu0"]["supplies"]["gdrcopy"][0]["name"]]
+    second = {name: instructions_for(plan, Resolver()) for name, plan in plan_fleet(seen).items()}
+    assert builders(second) == builders(first) == {"gpu0": ["gdrcopy"], "gpu1": ["deepep"], "gpu2": ["mscclpp"]}
+
+
 def test_a_build_that_was_started_for_one_node_is_offered_to_those_that_need_it_by_now():
     [task] = bare_fleet(1, gpufabric_components="gdrcopy")["gpu0"]["supplies"]["gdrcopy"]
     fleet = bare_fleet(gpufabric_components="gdrcopy")
