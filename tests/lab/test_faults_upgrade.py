@@ -56,7 +56,7 @@ def test_faults_receipts_and_a_download_truncated(victim, chance):
 @thorough
 def test_faults_artifact_truncated_just_before_its_use(victim, chance):
     victim.upgrade(through_controller=True)
-    play = victim.start(hold_after="Get the NVSHMEM")
+    play = victim.start(hold_after="Get the inputs of nvshmem")
     assert victim.held_task(play)
     victim.node.run("sh", "-c", f"truncate --no-create --size {chance.randrange(PAYLOAD)} {PREFIX}/artifacts/*.tar")
     victim.release_controller()
