@@ -22,6 +22,7 @@ _RANK = re.compile(r"(?<!\d)(\d{1,6})(?:\.[a-z]{1,8}){0,2}$")
 
 class _Optional(TypedDict, total=False):
     is_p2p: bool
+    retired: bool  # the watchdog has seen it end well
     input_sizes: list[list[int]]
     input_dtypes: list[str]
 

@@ -62,12 +62,15 @@ class Progress:
         repeated = rank in self._dumped  # as JSON and as a pickle
         self._dumped.add(rank)
         own = {"0": Position(0, 0, file)} if not dump["entries"] else {}
+        is_watched = any(entry.get("retired") for entry in dump["entries"])
         for entry in dump["entries"]:
             if entry.get("is_p2p") or "coalesced" in entry["profiling_name"]:
                 continue
             group, number = _group_of(entry), entry["collective_seq_id"]
             entered, completed, _file = own.get(group, Position(0, 0, file))
-            own[group] = Position(number, number if entry["state"] == "completed" else completed, file)
+            # An abort ends the queued kernels too, and the dump then calls them completed.
+            is_done = entry["state"] == "completed" and (entry.get("retired") or not is_watched)
+            own[group] = Position(number, number if is_done else completed, file)
             if number > entered and not repeated:
                 self._count_call((group, number, _call(entry)), rank, file)
         for group, position in own.items():
@@ -108,7 +111,7 @@ class Progress:
         ][:1]
 
     def behind(self) -> Lag | None:
-        """A rank that is late because it waits in another group is a victim itself, unless all are."""
+        """A rank that is late because it waits in another collective is a victim itself, unless all are."""
         found, waiting = list(self._late()), self.waiting()
         found = [late for late in found if late[0] not in waiting] or found
         if not found:

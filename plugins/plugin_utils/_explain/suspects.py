@@ -69,10 +69,16 @@ class Suspects:
     def absent(self, victims: list[Suspect]) -> Suspect | None:
         """The ranks that the others waited for."""
         progress = self._tally.progress
-        if behind := progress.behind():
-            return self._of_ranks("rank_behind", behind)
+        behind, silent = progress.behind(), self._silent(victims)
+        # When a rank dies, its peers stop at different collectives.
+        if silent and (not behind or progress.waiting().issuperset(behind.ranks)):
+            return self._of_ranks("rank_silent", silent)
+        return self._of_ranks("rank_behind", behind) if behind else None
+
+    def _silent(self, victims: list[Suspect]) -> Lag | None:
+        progress = self._tally.progress
         if waiter := next((victim for victim in victims if victim.rule.id == "waited_for_rank_0"), None):
-            return None if 0 in self._tally.victims else self._of_ranks("rank_silent", Lag([0], waiter.evidence[:1]))
+            return None if 0 in self._tally.victims else Lag([0], waiter.evidence[:1])
         if not victims and not progress.waiting():
             return None
         heard = {*self._tally.victims, *progress.ranks()}
@@ -83,7 +89,7 @@ class Suspects:
             return None
         evidence = victims[0].evidence[:1] if victims else progress.first_wait()
         told = f"{len(heard)} of the job's {size} ranks" if size else f"{len(heard)} other ranks"
-        return self._of_ranks("rank_silent", Lag(silent, [*evidence, f"{told} reported a failure or left a dump"]))
+        return Lag(silent, [*evidence, f"{told} reported a failure or left a dump"])
 
     def name_of(self, alias: str) -> str:
         owner = self._roster.owners.get(canonical(alias)) or alias

@@ -56,12 +56,17 @@ def test_the_logs_alone_name_the_same_rank(job):
     assert_right(job, explain_logs(map(str, sorted((JOB_LOGS / job).glob("*.log"), reverse=True)), {}))
 
 
+def test_survivors_that_were_aborted_at_different_collectives_are_not_behind():
+    assert_right("killed_silently", real("killed_silently_aborted"))
+
+
 @pytest.mark.parametrize(
     ("job", "files", "name"),
     [
         ("stalls", "trace_?", "rank_behind"),
         ("stalls", "*.json", "rank_behind"),
         ("killed", "trace_?", "rank_silent"),
+        ("killed_silently_aborted", "trace_?", "rank_silent"),
         ("other_collective", "*.json", EXPECTED["other_collective"][0]),
     ],
 )

@@ -1,8 +1,10 @@
 """Which of several failures comes first, and what is no failure."""
 
+import json
+
 import pytest
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._explain import roster, tally
-from ansible_collections.gpufabric.stack.plugins.plugin_utils._explain.logs import explain_texts
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._explain.logs import explain_logs, explain_texts
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._explain.rules import rules
 from hypothesis import given
 from hypothesis import strategies as st
@@ -88,6 +90,31 @@ def test_an_unknown_failure_shows_its_first_error_and_blames_no_victim():
 def test_a_rank_that_waits_in_another_group_is_not_the_one_behind():
     lines = [counts(0, 5, 8, 7), counts(1, 5, 7, 7), counts(1, 6, 3, 2), counts(2, 6, 2, 2)]
     assert causes(*lines)[0]["summary"].endswith("(rank 2)")
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 3)), min_size=2, max_size=2))
+def test_the_silent_rank_is_named_wherever_the_others_wait(waits):
+    lines = [counts(rank, 0, done + queued, done) for rank, (done, queued) in zip((0, 2), waits, strict=True)]
+    [finding] = causes(*lines)
+    assert (finding["id"], finding["summary"].endswith("(rank 1)")) == ("rank_silent", True)
+
+
+def test_a_rank_that_waits_for_nothing_comes_before_one_whose_log_is_missing():
+    [finding] = causes(counts(0, 0, 4, 3), counts(2, 0, 3, 3))
+    assert (finding["id"], finding["summary"].endswith("(rank 2)")) == ("rank_behind", True)
+
+
+def test_a_dump_does_not_make_a_rank_late_by_the_kernels_that_an_abort_ended(tmp_path):
+    for rank, states in {0: ["completed"] * 3 + ["scheduled"], 2: ["completed"] * 3}.items():
+        call = {"process_group": ["0"], "profiling_name": "nccl:barrier"}
+        entries = [
+            {**call, "collective_seq_id": number, "state": state, "retired": number == 1}
+            for number, state in enumerate(states, 1)
+        ]
+        dump = {"entries": entries, "pg_config": {"0": {"ranks": "[0, 1, 2]"}}}
+        (tmp_path / f"trace_{rank}.json").write_text(json.dumps(dump))
+    [finding] = errors(explain_logs([str(tmp_path)], {}))
+    assert (finding["id"], finding["summary"].endswith("(rank 1)")) == ("rank_silent", True)
 
 
 def test_ranks_of_small_communicators_are_not_the_jobs():
