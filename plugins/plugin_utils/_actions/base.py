@@ -67,8 +67,9 @@ class Action(ActionBase):
         except (AnsibleError, OSError):
             raise
         except Exception as error:
-            self.state.note_crash(internal_error(error))
-            return _failed(internal_error(error))
+            finding = internal_error(error)
+            self.state.note_crash(finding)
+            return _failed(finding)
 
     @cached_property
     def this_run(self) -> Run:

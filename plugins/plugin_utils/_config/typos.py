@@ -9,9 +9,11 @@ from .settings import ROLES, WAIVER, SettingError, specification
 
 # What AWX passes on from an earlier job of a workflow, and the settings of playbooks/awx.yml.
 _OTHER_NAMES = ("gpufabric_report",)
-_OTHER_STARTS = ("gpufabric_slice_", "gpufabric_awx_", WAIVER, "ansible_", "_")
-# Every host has these, and comparing a name with all settings is slow.
-_ANSIBLES_OWN = ("inventory_", "playbook_dir", "group_names", "play_hosts", "role_")
+_OTHER_STARTS = (
+    *("gpufabric_slice_", "gpufabric_awx_", WAIVER, "_"),
+    # Every host has these, and comparing a name with all settings is slow.
+    *("ansible_", "inventory_", "playbook_dir", "group_names", "play_hosts", "role_"),
+)
 _ALMOST_THE_SAME = 0.88
 
 
@@ -30,7 +32,7 @@ def near_misses(variables: Mapping[str, object]) -> list[str]:
 def _typos(names: Iterable[str], extra: bool) -> Iterator[str]:
     known, roles = specification(), tuple(f"{role.name}_" for role in ROLES.iterdir())
     for name in names:
-        if name in known or name in _OTHER_NAMES or name.startswith(_OTHER_STARTS + _ANSIBLES_OWN):
+        if name in known or name in _OTHER_NAMES or name.startswith(_OTHER_STARTS):
             continue
         lowered = name.lower()
         surely_ours = lowered.startswith("gpufabric_") or (extra and lowered.startswith(roles))
