@@ -68,6 +68,7 @@ def _converged(fleet, size):
 
 
 def _against_ping(fleet, size, runs):
-    pings = [fleet.lab.measure(HERE / "ping.yml", nodes=fleet.nodes[:size]) for _repeat in range(REPEATS)]
+    plain = {"ANSIBLE_STDOUT_CALLBACK": "default"}  # ours would load gpufabric's code, and slow the baseline
+    pings = [fleet.lab.measure(HERE / "ping.yml", nodes=fleet.nodes[:size], env=plain) for _repeat in range(REPEATS)]
     site, ping = (median(run.wall for run in some) for some in (runs, pings))
     return ratio(f"converged_vs_ping_{size}", site, ping, "s", target=2.0 if size == 1 else 2.5)
