@@ -5,6 +5,7 @@ Such a record must not be changed in place afterwards: that would change it for 
 
 from __future__ import annotations
 
+import marshal
 from itertools import chain, repeat
 from typing import Any, TypeVar
 
@@ -33,8 +34,7 @@ def _made_of(model: Any, value: Any) -> Any:
     kind = type(value)  # exactly: a subclass, such as Ansible's tagged text, must stay what it is
     if model is value or model.__class__ is not kind:
         return value
-    # Equality alone would take True for 1, and ignore the order of keys.
-    if model == value and repr(model) == repr(value):
+    if model == value and (kind is str or _is_spelled_alike(model, value)):
         return model
     if kind is dict:
         keys = {key: key for key in model if key.__class__ is str}
@@ -42,3 +42,11 @@ def _made_of(model: Any, value: Any) -> Any:
     if kind is list:
         return list(map(_made_of, chain(model, repeat(None)), value))
     return value
+
+
+def _is_spelled_alike(model: Any, value: Any) -> bool:
+    """Equality alone would take True for 1, and ignore the order of keys."""
+    try:  # several times quicker than repr; the later formats also tell which parts are shared
+        return marshal.dumps(model, 2) == marshal.dumps(value, 2)
+    except ValueError:  # it has objects of our own
+        return repr(model) == repr(value)

@@ -1,5 +1,6 @@
 import copy
 import json
+from collections import Counter
 
 import pytest
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.alike import Alike
@@ -30,7 +31,10 @@ def test_every_value_stays_exactly_what_it_was(values):
     assert json.dumps([alike.shared("kind", value) for value in values]) == before
 
 
-@pytest.mark.parametrize(("first", "second"), [([1], [True]), ([1], [1.0]), ({"a": 1, "b": 2}, {"b": 2, "a": 1})])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [([1], [True]), ([1], [1.0]), ({"a": 1, "b": 2}, {"b": 2, "a": 1}), ([Counter(), 1], [Counter(), True])],
+)
 def test_what_python_only_calls_equal_is_not_shared(first, second):
     alike = Alike()
     alike.shared("kind", first)
