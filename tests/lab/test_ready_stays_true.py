@@ -23,8 +23,8 @@ def converged(module_lab):
     node = module_lab.add("gpu01", torch=True)
     wanted = settings(module_lab, project=module_lab.project("deepep"), gpufabric_components="deepep,job_env")
 
-    def play(playbook, **more):
-        return module_lab.play(playbook, settings={**wanted, **more})
+    def play(playbook, *flags, **more):
+        return module_lab.play(playbook, *flags, settings={**wanted, **more})
 
     assert play("site.yml").report["counts"] == {"ready": 1}
     return node, play
@@ -55,7 +55,8 @@ def test_an_unchanged_node_costs_two_modules_and_no_import(converged):
     node.write(f"{SITE}/count.pth", f"{note}\n", user="alice")
     first = play("verify.yml")
     imports = node.read("/tmp/imports")
-    second = play("site.yml")
+    second = play("site.yml", "-vvv")
+    assert second.output.count("SSH: EXEC") == 3  # one finds the node's Python
     assert (node.read("/tmp/imports"), second.modules["gpu01"]) == (imports, ["observe", "verify"])
     loaded = second.report["hosts"]["gpu01"]["loaded"]
     assert (loaded, loaded["user"]) == (first.report["hosts"]["gpu01"]["loaded"], "alice")

@@ -45,6 +45,8 @@ from .answers import read_answer
 from .collector import collector_paused
 from .steps import state_key
 
+_PYTHON = "discovered_interpreter_python"
+
 
 class Action(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -159,9 +161,7 @@ class Action(ActionBase):
     def ask(self, module: str, request: Mapping[str, object]) -> dict[str, Any]:
         """Run a read-only module, and return {"answer": ...} or {"finding": ...}. One bad node stops nothing."""
         try:
-            result = self._execute_module(
-                f"gpufabric.stack.internal.{module}", {"request": request}, task_vars=self.variables
-            )
+            result = self._send(module, request)
         except Problem as problem:
             return {"finding": problem.finding.record()}
         except AnsibleConnectionFailure as error:
@@ -178,6 +178,17 @@ class Action(ActionBase):
             return {"answer": read_answer(result["answer"])}
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             return {"finding": garbled(error).record()}
+
+    def _send(self, module: str, request: Mapping[str, object]) -> dict[str, Any]:
+        """Ansible looks for a node's Python with a command of its own. Here it does so once a run, not once a task."""
+        facts = {} if self._task.delegate_to else self.variables.setdefault("ansible_facts", {})
+        facts.update(noted := self.state.host.read("python"))
+        with collector_paused():  # packing a module makes many objects, and no garbage
+            name = f"gpufabric.stack.internal.{module}"
+            result = self._execute_module(name, {"request": request}, task_vars=self.variables)
+        if not noted and _PYTHON in facts and not result.get("failed"):
+            self.state.host.write("python", {_PYTHON: facts[_PYTHON]})
+        return result
 
     def _make_tmp_path(self, remote_user: str | None = None) -> str:
         """Ansible calls a node unreachable that only has a full or read-only home, and a report would lose why."""

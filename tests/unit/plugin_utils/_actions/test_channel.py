@@ -9,6 +9,7 @@ from ansible.plugins.action import ActionBase
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import Finding
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.problem import Problem
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._actions.channel import ChannelAction
+from ansible_collections.gpufabric.stack.plugins.plugin_utils._store.state import HostState
 
 CHECKSUM = {"sha256": "ab" * 32, "size": 4}
 FAILED = Finding("download_failed", "error", "it could not be downloaded")
@@ -64,6 +65,7 @@ class WithoutFolder(ChannelAction):
 
         monkeypatch.setattr(ActionBase, "_make_tmp_path", refuse)
         self.variables, self._connection = {}, SimpleNamespace(_shell=SimpleNamespace(tmpdir=None))
+        self._task, self.state = SimpleNamespace(delegate_to=None), HostState("gpu01")
 
     def _execute_module(self, *arguments, **options):
         return self._make_tmp_path()
