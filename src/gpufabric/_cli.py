@@ -28,8 +28,9 @@ from ._report import FORMATS, Report, checked
 from ._run import Options, run
 from ._stack import COLLECTION, PROJECT_DIR
 from ._stack.plugins.plugin_utils._config.settings import nearest
+from ._stack.plugins.plugin_utils._config.text import printable
 from ._stack.plugins.plugin_utils._report.compare import compare
-from ._stack.plugins.plugin_utils._report.summary import printable, summarize_changes
+from ._stack.plugins.plugin_utils._report.summary import summarize_changes
 
 
 class Command(NamedTuple):

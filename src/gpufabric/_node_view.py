@@ -9,11 +9,12 @@ from typing import TypedDict
 from ._errors import Error
 from ._report import Report, checked
 from ._stack.plugins.plugin_utils._config.settings import nearest
+from ._stack.plugins.plugin_utils._config.text import printable
 from ._stack.plugins.plugin_utils._model import report as records
 from ._stack.plugins.plugin_utils._report.build import ALWAYS_BAD
 from ._stack.plugins.plugin_utils._report.files import FLEET
 from ._stack.plugins.plugin_utils._report.history import FILE, Event, read_history
-from ._stack.plugins.plugin_utils._report.summary import printable, summarize
+from ._stack.plugins.plugin_utils._report.summary import summarize
 
 
 class NodeView(TypedDict):

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from ._events import Event
 from ._stack.plugins.plugin_utils._config.hostlist import compress
-from ._stack.plugins.plugin_utils._report.summary import printable
+from ._stack.plugins.plugin_utils._config.text import printable
 
 REDRAW_SECONDS = 0.1
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.files import environment_text
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.scripts import environment_text
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from support import gpu_faults
 from support.fleet import observation

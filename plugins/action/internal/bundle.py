@@ -11,11 +11,11 @@ from ...plugin_utils._actions.bundle_transfer import collect, deliver
 from ...plugin_utils._actions.channel import ChannelAction
 from ...plugin_utils._actions.relay import Relay
 from ...plugin_utils._components.registry import COMPONENTS
+from ...plugin_utils._config.text import printable
 from ...plugin_utils._model.artifact_task import ArtifactTask
 from ...plugin_utils._model.gathering import Need
 from ...plugin_utils._model.instructions import ContextSettings
 from ...plugin_utils._model.node import Scope
-from ...plugin_utils._report.summary import printable
 from ...plugin_utils._store.bundle import Bundle
 from ...plugin_utils._store.state import HostState
 

@@ -10,13 +10,14 @@ from ...module_utils._base.problem import Problem, explained_os_errors
 from ...plugin_utils._actions.base import FleetAction, displayable
 from ...plugin_utils._components.registry import COMPONENTS
 from ...plugin_utils._config.settings import SettingError, resolve
+from ...plugin_utils._config.text import printable
 from ...plugin_utils._model.gathering import ComponentWork, Gathering, Need, NoGathering
 from ...plugin_utils._model.node import Node
 from ...plugin_utils._model.plan import NodePlan
 from ...plugin_utils._planning import bundle_making as making
 from ...plugin_utils._planning.instructions import artifact_task, context_settings, instructions_for
 from ...plugin_utils._planning.planner import plan_fleet
-from ...plugin_utils._report.summary import printable, summarize_plans
+from ...plugin_utils._report.summary import summarize_plans
 from ...plugin_utils._store.bundle import Bundle
 from ...plugin_utils._store.resolver import Resolver
 from ...plugin_utils._store.state import FleetState

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...plugin_utils._actions.base import Action
+from ...plugin_utils._config.text import printable
 from ...plugin_utils._report.build import ALWAYS_BAD
-from ...plugin_utils._report.summary import printable
 
 
 class ActionModule(Action):

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from ...module_utils._operations.snapshot import Snapshot
 from ...plugin_utils._actions.base import Action
+from ...plugin_utils._config.text import printable
 from ...plugin_utils._model.validation import validated
-from ...plugin_utils._report.summary import printable
 from ...plugin_utils._store.snapshot_tree import write_tree
 
 

@@ -9,6 +9,7 @@ import os
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_ubyte, c_uint, c_ulonglong, c_void_p
 from typing import Any
 
+from .libraries import loaded_path
 from .records import RuntimeGpu, RuntimeLibrary, RuntimeStart
 
 CUDA_ERROR_STUB_LIBRARY = 34
@@ -291,11 +292,3 @@ class Cuda:
 
 def _round_up(size: int, unit: int) -> int:
     return -(-size // unit) * unit
-
-
-def loaded_path(name: str) -> str | None:
-    with contextlib.suppress(OSError), open("/proc/self/maps", encoding="utf-8", errors="replace") as maps:
-        for line in maps:
-            if f"/{name}" in line:
-                return line[line.index("/") :].strip()
-    return None

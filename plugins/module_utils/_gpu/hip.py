@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .compat import replaceable
-from .cuda import loaded_path
+from .libraries import loaded_path
 from .records import RuntimeGpu, RuntimeLibrary, RuntimeStart
 
 HIP_IPC_HANDLE_SIZE = 64

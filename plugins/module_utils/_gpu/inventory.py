@@ -7,7 +7,7 @@ from ctypes import c_void_p
 from typing import Callable, TypeVar
 
 from .._base.isolate import Child, IsolationError
-from .cuda import loaded_path
+from .libraries import loaded_path
 from .nvml import (
     NVML_ERROR_DRIVER_NOT_LOADED,
     NVML_ERROR_LIB_RM_VERSION_MISMATCH,

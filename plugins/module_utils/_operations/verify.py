@@ -1,4 +1,4 @@
-"""The live probes, in one call."""
+"""The live probes, in one call. A node compiles all that is imported, so what few runs need is imported late."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ from .._base import compile_once as _compile_once  # noqa: F401  # pylint: disab
 from .._components.probes import NOTES, PROBES
 from .._facts.busy import read_busy
 from .._probes.peers import probe_peers
-from .._receipts.applied import remember_applied
 from .._receipts.deferred import note_waiting
 from .._receipts.hardware import remember_hardware
 from .._receipts.proofs import keep_proofs
 from .._runtime.container import Container
 from .load.login import load
-from .outlook import Question, outlooks
 
 if TYPE_CHECKING:
     from .._observation.records import Probes
+    from .outlook import Question
 
 
 def verify(
@@ -39,6 +38,8 @@ def verify(
     for name, note in (notes or {}).items():
         NOTES[name](timeout=timeout, **note)
     if applied:
+        from .._receipts.applied import remember_applied
+
         remember_applied(**applied)
     if remember:
         remember_hardware(**remember)
@@ -57,6 +58,8 @@ def verify(
         probes["peers"] = Container(*container).call(probe_peers, request) if container else probe_peers(**request)
     probes["components"] = {name: PROBES[name](timeout=timeout, **asked) for name, asked in components.items()}
     if questions:
+        from .outlook import outlooks
+
         probes["outlooks"] = outlooks(questions, container, timeout)
     if environments:
         probes["environments"] = {name: verify(**request) for name, request in environments.items()}

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from .._base.as_user import as_user
 from .._base.files import trusted_folder, write_atomically
 from .._base.problem import Problem
-from .._observation.records import ReceiptState
 from .._python.layout import PREFIX_NOTE
 from .._python.ledger import note_after
 from .evidence import described, why_broken
@@ -19,6 +18,7 @@ from .records import Evidence, Generation, Provenance, Receipt
 from .stored import all_receipts, receipt_path, stored_receipts
 
 if TYPE_CHECKING:
+    from .._observation.records import ReceiptState
     from .._python.records import Interpreter
     from .._runtime.context import Context
 
@@ -84,10 +84,12 @@ def read_receipts(home: str) -> dict[str, ReceiptState]:
 def _state(path: Path, receipt: Receipt | None) -> ReceiptState:
     if receipt is None:
         return {"digest": None, "version": None, "commits": {}, "broken": f"{path} is damaged"}
-    broken = why_broken(receipt["evidence"])
-    state = ReceiptState(
-        digest=receipt["digest"], version=receipt["version"], commits=receipt["commits"], broken=broken
-    )
+    state: ReceiptState = {
+        "digest": receipt["digest"],
+        "version": receipt["version"],
+        "commits": receipt["commits"],
+        "broken": why_broken(receipt["evidence"]),
+    }
     if "undone" in receipt:
         state["undone"] = {"digest": receipt["undone"]["digest"], "version": receipt["undone"]["version"]}
     if "previous" in receipt:

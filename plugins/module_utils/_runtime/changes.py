@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from .._base.files import link_target, point, read_text, remove, trusted_folder, write_atomically
-from .context import Context
 
 if TYPE_CHECKING:
+    from .context import Context
     from .records import Diff, ModuleResult
 
 UNITS = Path("/etc/systemd/system")

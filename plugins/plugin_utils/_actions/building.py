@@ -10,9 +10,9 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._base.problem import Problem
 from .._components.registry import COMPONENTS
+from .._config.text import printable
 from .._model import turn
 from .._model.artifact_task import ArtifactTask, StartedBuild, SupplyTask
-from .._report.summary import printable
 from .._store.state import HostState
 from .channel import ChannelAction
 from .relay import Relay

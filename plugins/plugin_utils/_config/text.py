@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 
 # UTF-32 comes first: its little-endian mark starts with that of UTF-16.
+LONGEST_LINE = 400
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -29,6 +30,12 @@ def decode(data: bytes) -> str:
 def visible(text: str) -> str:
     """With a space for each character that could steer a terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def printable(line: str) -> str:
+    """A node's text must not steer the terminal, or flood it."""
+    text = visible(line[:LONGEST_LINE]).rstrip()
+    return text + "..." if len(line) > LONGEST_LINE else text
 
 
 def _wide_encoding(data: bytes) -> str | None:

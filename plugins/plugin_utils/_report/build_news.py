@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .summary import printable
+from .._config.text import printable
 
 _LINE = re.compile(r"\[(\S+)\] (\w+-[0-9a-f]{20}): (.+)")
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.homes import DEFAULT
+from .._config.text import printable
 from .._model.turn import Turn
-from .summary import printable
 
 _NO_PHASE = ("include_tasks", "include_role", "meta", "conclude", "record_failure", "prove_step")
 _VERBS = {"supply": "Wait for the build of", "prepare": "Prepare", "clear": "Clear away the"}

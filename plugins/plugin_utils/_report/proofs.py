@@ -9,7 +9,7 @@ from .._model.history import Inspection
 from .._model.node import Node, Scope
 from .._model.proof import RDMA, KeptProof, Tested, key_of
 from .._model.report import DEFAULT_ENVIRONMENT, HostDetails, Proof, Proven, Report
-from .._operations.prove.conductor import Campaign
+from .._operations.prove.campaign import Campaign
 from .._operations.prove.kept import changed_since, coverage, kept_proofs
 from .._store.state import State
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ...module_utils._base.finding import STATUSES, FindingRecord, HostStatus
 from ...module_utils._checks.peer_findings import summarize as summarize_peers
-from .._config.text import visible
+from .._config.text import printable
 from .._diagnosis.profile import RAIL_NAMES
 from .._model.plan import NodePlan
 from .._model.report import Change, Changes, Drift, HostEntry, Report
@@ -18,7 +18,6 @@ from .plan_lines import has_plan, plan_lines, shown_state
 from .problem_lines import problem_lines
 from .proof_lines import fabric_lines, proof_lines
 
-LONGEST_LINE = 400
 _Key = TypeVar("_Key")
 _Host = TypeVar("_Host")
 
@@ -89,12 +88,6 @@ def _change(item: Change) -> str:
     if told := _other_rails(item["subject"], item["before"], item["after"]):
         return f"now {told}"
     return f"{item['before'] or '-'} -> {item['after'] or '-'}"
-
-
-def printable(line: str) -> str:
-    """A node's text must not steer the terminal."""
-    text = visible(line[:LONGEST_LINE]).rstrip()
-    return text + "..." if len(line) > LONGEST_LINE else text
 
 
 def _grouped(

@@ -8,7 +8,7 @@ from ..._checks.checklist import Checklist
 from ..._checks.subject import Subject
 
 if TYPE_CHECKING:  # the checks must load without Ansible
-    from .observe import AiterState
+    from .state import AiterState
 
 
 class Criteria(TypedDict):

@@ -19,17 +19,16 @@ from ..._os_packages.apt.install import install
 from ..._os_packages.manager import ensure_packages
 from ..._runtime.changes import HEADER, Changes
 from ..._runtime.context import Context
+from .places import DKMS_OVERRIDE, SOURCE_FINDER
 
-OVERRIDE = "/etc/dkms/gdrdrv.conf"
-FINDER = "nvidia-source"
 KEPT_LOG = "logs/gdrdrv-make.log"
 LONGEST_BUILD = 1800
 
 
 def prepare(changes: Changes) -> None:
     """DKMS reads the override at every build, also those after a kernel upgrade."""
-    finder = changes.script(FINDER, nvidia_source)
-    changes.write(Path(OVERRIDE), f'{HEADER}MAKE[0]="${{MAKE[0]}} NVIDIA_SRC_DIR=$({finder} "$kernelver")"\n')
+    finder = changes.script(SOURCE_FINDER, nvidia_source)
+    changes.write(Path(DKMS_OVERRIDE), f'{HEADER}MAKE[0]="${{MAKE[0]}} NVIDIA_SRC_DIR=$({finder} "$kernelver")"\n')
 
 
 def ensure_headers(context: Context) -> None:

@@ -23,9 +23,8 @@ from ..._runtime.context import Context
 from ..._runtime.records import ModuleResult
 from . import dkms
 from .observe import gdrcopy_marker
+from .places import NODE_SCRIPT, UNIT
 
-UNIT = "gpufabric-gdrdrv.service"
-NODE_SCRIPT = "gdrdrv-node"
 # Upstream's own start-up differs from version to version, and does not always wait for the driver.
 _UNIT_TEXT = """[Unit]
 Description=Load gdrdrv and make /dev/gdrdrv

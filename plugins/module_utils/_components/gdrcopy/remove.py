@@ -20,14 +20,15 @@ from ..._undo.removal import Removal
 from ..._undo.remover import Remover
 from . import dkms
 from .observe import GDRCOPY_PACKAGES, gdrcopy_marker
-from .packages import NODE_SCRIPT, UNIT, ensure_gdrcopy
+from .packages import ensure_gdrcopy
+from .places import DKMS_OVERRIDE, NODE_SCRIPT, SOURCE_FINDER, UNIT
 
 
 class GdrCopyRemover(Remover):
     recovers_by_itself = True
 
     def named_prefixes(self) -> list[str]:
-        return prefixes_in(Path(dkms.OVERRIDE), "/libexec/")
+        return prefixes_in(Path(DKMS_OVERRIDE), "/libexec/")
 
     def remove(self, removal: Removal) -> None:
         outcome, marker, libexec = removal.outcome, gdrcopy_marker(removal.prefix), Path(removal.prefix, "libexec")
@@ -37,12 +38,12 @@ class GdrCopyRemover(Remover):
             for name in left:
                 outcome.kept.setdefault(f"the package {name}", "the node had it before")
         outcome.boot_unit(UNIT, None)
-        if "gdrdrv-dkms" in left and Path(dkms.OVERRIDE).exists():
-            outcome.kept[dkms.OVERRIDE] = "gdrdrv-dkms stays, and is built with it"
-        elif (libexec / dkms.FINDER).exists() or str(libexec) in (read_text(Path(dkms.OVERRIDE)) or ""):
+        if "gdrdrv-dkms" in left and Path(DKMS_OVERRIDE).exists():
+            outcome.kept[DKMS_OVERRIDE] = "gdrdrv-dkms stays, and is built with it"
+        elif (libexec / SOURCE_FINDER).exists() or str(libexec) in (read_text(Path(DKMS_OVERRIDE)) or ""):
             if marker.exists():
                 _unload(outcome)
-            outcome.discard(Path(dkms.OVERRIDE), libexec / dkms.FINDER)
+            outcome.discard(Path(DKMS_OVERRIDE), libexec / SOURCE_FINDER)
         outcome.discard(libexec / NODE_SCRIPT, marker, *(marker.with_name(name) for name in SCRATCH))
         outcome.tidy(marker.parent)
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import copy
-from typing import NamedTuple, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Sequence
 
 from ..._facts.kernel_log import KernelEvent
 from ..._facts.parts import FLAP_COUNTERS, Part, gpu_place, ports_by_place
 from ..._facts.records import Facts
 from ..._gpu.xid import ADVICE, RECOVERY_CHANGED, Action, Xid
-from ..._observation.records import Incident, IncidentKind
 from ..._receipts.logbook import Logbook, Reading
+
+if TYPE_CHECKING:
+    from ..._observation.records import Incident, IncidentKind
 
 HOUR = 3600
 MOST_INCIDENTS = 100
@@ -142,7 +144,16 @@ def _note(book: Logbook, place: str, kind: IncidentKind, cause: str, detail: str
     if incident is None:
         unknown = Part(name=f"the {'NVSwitch' if kind == 'switch' else 'GPU'} at {place}", identity=None, serial=None)
         part = book["parts"].get(place, unknown)
-        incident = Incident(place=place, part=part, kind=kind, cause=cause, detail="", time=0, count=0, state="open")
+        incident = {
+            "place": place,
+            "part": part,
+            "kind": kind,
+            "cause": cause,
+            "detail": "",
+            "time": 0,
+            "count": 0,
+            "state": "open",
+        }
         book["incidents"].append(incident)
     incident["detail"], incident["time"], incident["count"] = detail, time, incident["count"] + 1
     return incident

@@ -16,7 +16,6 @@ from ..._receipts.applied import read_applied
 from ..._receipts.deferred import read_waiting
 from ..._receipts.hardware import read_hardware
 from ..._receipts.proofs import read_proofs
-from ..._runtime.container import Container
 from .environments import observe_environments, observe_homes
 from .logbook import LogbookRequest, observe_logbook
 from .target import TargetRequest, observe_target
@@ -67,6 +66,8 @@ def observe(
 def _observe_container(
     names: list[str], prefix: str, timeout: int, target: TargetRequest
 ) -> ContainerObservation | Failure:
+    from ..._runtime.container import Container  # only here, since every run compiles this file's imports
+
     request: TargetRequest = {**target, "python": target["python"] or "python3"}
     try:
         container = Container(*names)

@@ -10,7 +10,7 @@ from typing import Iterable
 from ..._base.files import read_text
 
 DATABASE = Path("/var/lib/dpkg")
-_FIELD = re.compile(r"^(Package|Architecture|Status|Version|Config-Version): (.*)$", re.MULTILINE)
+_FIELD = re.compile(r"\n(Package|Architecture|Status|Version|Config-Version): (.*)")  # ^ would be tried at each letter
 _CONFIGURED = ("installed", "triggers-pending", "triggers-awaited")
 _UNFINISHED = ("half-installed", "unpacked", "half-configured")
 # Images leave documentation and state out, and configuration is the user's to delete.
@@ -58,7 +58,7 @@ def _journal() -> list[Path]:
 
 def _records(states: tuple[str, ...]) -> list[dict[str, str]]:
     texts = (read_text(path) or "" for path in (DATABASE / "status", *_journal()))
-    records = (dict(_FIELD.findall(record)) for text in texts for record in text.split("\n\n"))
+    records = (dict(_FIELD.findall(f"\n{record}")) for text in texts for record in text.split("\n\n"))
     latest = {(record["Package"], record.get("Architecture")): record for record in records if "Package" in record}
     # A new package's first entry may lack the architecture.
     named = {name for name, architecture in latest if architecture}

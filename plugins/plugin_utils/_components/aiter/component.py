@@ -9,8 +9,8 @@ from ....module_utils._base.finding import Failure, Finding
 from ....module_utils._base.problem import Problem
 from ....module_utils._components.aiter.installed import InstalledAiter
 from ....module_utils._components.aiter.jit import is_stale
-from ....module_utils._components.aiter.observe import AiterState, Observed
 from ....module_utils._components.aiter.records import BuiltFor, Kernels, Warmup
+from ....module_utils._components.aiter.state import AiterState, Observed
 from ....module_utils._python.layout import FOLDER, Layout
 from ..._config.pins import pins
 from ..._config.settings import SettingError

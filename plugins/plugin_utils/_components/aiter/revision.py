@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 
 from ....module_utils._base.finding import Finding
-from ....module_utils._components.aiter.observe import AiterState, Dockerfile
+from ....module_utils._components.aiter.state import AiterState, Dockerfile
 from ..._config.pins import pins
 from ..._config.settings import words
 from ..._model.node import Target

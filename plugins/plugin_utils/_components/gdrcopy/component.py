@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from ....module_utils._base.finding import Finding
-from ....module_utils._components.gdrcopy import dkms
-from ....module_utils._components.gdrcopy import packages as gdrcopy
+from ....module_utils._components.gdrcopy import places
 from ....module_utils._components.gdrcopy.observe import GDRCOPY_PACKAGES, Observed, gdrcopy_marker
 from ....module_utils._kernel.modules import SIGNING_REMEDY
 from ....module_utils._kernel.nvidia_source import choose
@@ -108,15 +107,15 @@ def _plan_module(target: Target, step: Step) -> None:
     if kernel["unenrolled_key"] and target.uses("gdrcopy"):
         summary = "the kernel may refuse gdrdrv"
         step.findings.append(Finding("secure_boot_key", "warning", summary, kernel["unenrolled_key"], SIGNING_REMEDY))
-    step.evidence = {**step.evidence, **unit_evidence(gdrcopy.UNIT), "gdrdrv": True, "dkms": ["gdrdrv"]}
+    step.evidence = {**step.evidence, **unit_evidence(places.UNIT), "gdrdrv": True, "dkms": ["gdrdrv"]}
     step.downloads = partial(_module_downloads, target)
     release = target.facts["os"]["kernel"]
     step.effects.packages = dict.fromkeys(os_packages("c_compiler", "dkms"), "")
     step.effects.packages[os_packages("kernel_headers", version=release)[0]] = f"/lib/modules/{release}/build/Makefile"
     step.effects.actions.append("install GDRCopy's packages from the build, and compile gdrdrv with DKMS")
     step.evidence["files"] += [
-        dkms.OVERRIDE,
-        *(f"{target.prefix}/libexec/{n}" for n in (dkms.FINDER, gdrcopy.NODE_SCRIPT)),
+        places.DKMS_OVERRIDE,
+        *(f"{target.prefix}/libexec/{n}" for n in (places.SOURCE_FINDER, places.NODE_SCRIPT)),
     ]
 
 

@@ -8,11 +8,11 @@ from typing import cast
 
 from ....module_utils._base.finding import Finding
 from ....module_utils._checks.hardware import normal
-from ....module_utils._components.job_env.files import VARIABLE, environment_text
 from ....module_utils._components.job_env.findings import ENTRIES
 from ....module_utils._components.job_env.launchers import run_script
 from ....module_utils._components.job_env.observe import Observed
 from ....module_utils._components.job_env.places import written, written_for_environment
+from ....module_utils._components.job_env.scripts import VARIABLE, environment_text
 from ....module_utils._facts.host_health import NIC_MAPPING
 from ....module_utils._facts.network import GLOO_INTERFACE
 from ....module_utils._facts.rails import contested

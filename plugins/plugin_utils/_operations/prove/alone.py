@@ -5,7 +5,6 @@ from __future__ import annotations
 from ..._components.registry import COMPONENTS
 from ..._model.history import Inspection
 from ..._model.proof import RDMA
-from .conductor import Conductor
 from .kept import STACK, changed_since, coverage, kept_proofs
 from .notes import Notes
 from .participant import Participant
@@ -21,6 +20,8 @@ def prove_alone(host: str, participant: Participant, time: str, rebooted: bool) 
     names = [name for name in own_tests(wanted_tests(inspection), inspection["settings"]) if name != RDMA]
     if not names or not _is_due(notes, inspection, names, rebooted):
         return
+    from .conductor import Conductor  # Ansible compiles it anew in each run, and most runs prove nothing
+
     # The node may be drained, so Slurm would not grant it.
     inspection["settings"][f"{PREFIX}launcher"] = "ansible"
     notes.inspection = inspection

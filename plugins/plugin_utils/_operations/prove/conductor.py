@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from ....module_utils._base.finding import Finding, has_error
 from ..._config.settings import SettingError, resolve
 from ..._model.history import host_of
 from ..._model.proof import RDMA, NodeResult, Verdict
-from ..._model.report import FabricSection, Proof
+from ..._model.report import Proof
 from ..._planning.planner import bad_setting
-from ..._store.state import State, Stored
+from ..._store.state import State
+from .campaign import Campaign, Progress
 from .leaving import Failed, LeftOut
 from .notes import Notes
 from .pairing import MOST_FOR_ALL_PAIRS
@@ -26,25 +27,10 @@ from .rdma.trial import Trial
 from .tests import TESTS
 
 
-class Progress(TypedDict):
-    ahead: list[tuple[str, str | None]]  # the tests that have not begun: each one's label and environment
-    label: str | None
-    environment: str | None
-    trials: list[dict[str, Any]]  # of that test: one for each kind of node
-    proofs: list[Proof]
-    fabric: FabricSection | None
-
-
 class Round(TypedDict):
     test: str | None
     pairs: int  # groups of any size
     servers: bool
-
-
-class Campaign(State):
-    progress = Stored[Progress](
-        lambda: Progress(ahead=[], label=None, environment=None, trials=[], proofs=[], fabric=None)
-    )
 
 
 class Conductor:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base import guard
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
-from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.files import environment_text
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.observe import observe_job_env
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.scripts import environment_text
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect import collect
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.step import digest
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet

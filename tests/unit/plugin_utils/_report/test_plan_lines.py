@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.finding import Finding
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
-from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.files import environment_text
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.observe import observe_job_env
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.scripts import environment_text
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.changed_inputs import described_inputs
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.instructions import instructions_for
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet

@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.files import (
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.scripts import (
     environment_text,
     prolog_text,
 )

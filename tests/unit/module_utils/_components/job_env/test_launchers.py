@@ -1,11 +1,11 @@
 import subprocess
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.files import named_environment_text
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.launchers import (
     plain_text,
     run_script,
 )
+from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.scripts import named_environment_text
 
 
 @pytest.fixture
