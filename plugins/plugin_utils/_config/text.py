@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import codecs
 
-# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
 LONGEST_LINE = 400
+# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
