@@ -45,9 +45,20 @@ def with_gpu(machine, index, **changes):
     return replace(machine, gpus=tuple(gpus))
 
 
+class _ThisProcess:
+    def __init__(self, target):
+        self._target = target
+
+    def call(self, method, *arguments, timeout):
+        return getattr(self._target, method)(*arguments)
+
+    def close(self):
+        pass
+
+
 def unforked():
     """Read facts in this process: forking pytest is most of a test's time."""
-    return mock.patch.object(guard, "isolated", lambda function, timeout: function())
+    return mock.patch.object(guard, "Child", _ThisProcess)
 
 
 def report_of(nodes, mode="verify", **probes):

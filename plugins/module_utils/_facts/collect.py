@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._base.guard import guarded
+from .._base.guard import FAILED, Reader, fill_in, guarded
 from .._base.sysroot import Sysroot, Unknown
 from .._gpu.inventory import read_nvidia
 from .._gpu.records import Inventory
@@ -17,7 +17,7 @@ from .nvidia import read_cuda_hardware
 from .pci import scan_gpus
 from .python_env import read_python
 from .rdma import read_rdma
-from .records import Amd, Facts, Hardware, Python, Rdma, Toolkits
+from .records import Amd, Facts, Hardware, Python, Toolkits
 from .system import read_os, unknown_os
 from .toolkits import read_toolkits
 
@@ -25,6 +25,7 @@ FACT_NAMES = (
     *("os", "platform", "gpus", "lost_gpus", "driver", "toolkit", "toolkits", "amd", "python", "rdma"),
     *("busy", "scheduler", "gpu_health", "host_health", "unknown"),
 )
+_OF_THE_DRIVERS = ("/proc/driver/", "/sys/class/kfd/", "/sys/devices/virtual/kfd/")
 
 
 class _Software(Toolkits):
@@ -46,42 +47,42 @@ def collect(
     root = Sysroot(sysroot) if isinstance(sysroot, str) else sysroot
     unknown: Unknown = {}
     nvml = read_nvidia(timeout, health=True) if root.live else None
-    system = guarded("os", lambda why: read_os(root, why), unknown_os(), timeout, unknown)
-    container = bool(system["container"])
-    hardware = guarded("gpus", lambda why: _hardware(root, nvml, container, why), None, timeout, unknown)
-    if hardware is None:
-        # The driver's own files hang with it. The bus still tells which GPUs there are.
-        path = sysroot if isinstance(sysroot, str) else "/"
-        bus_only = Sysroot(path, avoid=("/proc/driver/", "/sys/class/kfd/", "/sys/devices/virtual/kfd/"))
-        hardware = guarded(
-            "gpus", lambda why: _hardware(bus_only, nvml, container, why), _no_hardware(), timeout, unknown
-        )
-    software = _software(root, hardware["platform"], python, {"cuda": cuda_home, "rocm": rocm_home}, timeout, unknown)
-    no_rdma: Rdma = {"stack": None, "stack_version": None, "ports": []}
     workload = read_workload(root, nvml, timeout, unknown)
-    facts: Facts = {
-        "os": system,
-        "platform": hardware["platform"],
-        "gpus": hardware["gpus"],
-        "lost_gpus": hardware["lost_gpus"],
-        "driver": hardware["driver"],
-        "toolkit": software["toolkit"],
-        "toolkits": software["toolkits"],
-        "amd": software["amd"],
-        "python": software["python"],
-        "rdma": guarded("rdma", lambda why: read_rdma(root, hardware["gpus"], why), no_rdma, timeout, unknown),
+    facts: Facts = {  # as they stay where their reader fails
+        "os": unknown_os(),
+        "platform": "none",
+        "gpus": [],
+        "lost_gpus": [],
+        "driver": None,
+        "toolkit": None,
+        "toolkits": [],
+        "amd": None,
+        "python": None,
+        "rdma": {"stack": None, "stack_version": None, "ports": []},
         "busy": workload["busy"],
         "scheduler": workload["scheduler"],
         "gpu_health": None,
         "host_health": None,
         "unknown": unknown,
     }
-    facts["gpu_health"] = guarded(
-        "gpu_health", lambda why: read_gpu_health(root, facts, nvml, why), None, timeout, unknown
-    )
-    facts["host_health"] = guarded(
-        "host_health", lambda why: read_host_health(root, facts, why), None, timeout, unknown
-    )
+
+    def from_the_bus(why: Unknown) -> Hardware | dict[str, object]:
+        """The driver's own files hang with it. The bus still tells which GPUs there are."""
+        if not unknown.get("gpus", "").startswith(FAILED):
+            return {}
+        bus_only = Sysroot(sysroot if isinstance(sysroot, str) else "/", avoid=_OF_THE_DRIVERS)
+        return _hardware(bus_only, nvml, bool(facts["os"]["container"]), why)
+
+    readers = [
+        Reader("os", lambda why: {"os": read_os(root, why)}, timeout),
+        Reader("gpus", lambda why: _hardware(root, nvml, bool(facts["os"]["container"]), why), timeout),
+        Reader("gpus", from_the_bus, timeout),
+        *_software_readers(root, facts, python, {"cuda": cuda_home, "rocm": rocm_home}, timeout),
+        Reader("rdma", lambda why: {"rdma": read_rdma(root, facts["gpus"], why)}, timeout),
+        Reader("gpu_health", lambda why: {"gpu_health": read_gpu_health(root, facts, nvml, why)}, timeout),
+        Reader("host_health", lambda why: {"host_health": read_host_health(root, facts, why)}, timeout),
+    ]
+    fill_in(facts, readers, unknown)
     return facts
 
 
@@ -89,27 +90,23 @@ def collect_beside(
     machine: Facts, *, python: str | None, cuda_home: str | None, rocm_home: str | None, timeout: float
 ) -> Facts:
     """The facts of a machine that has just been read, with another Python and toolkit."""
-    own = _Software.__annotations__
+    own: _Software = {"toolkit": None, "toolkits": [], "amd": None, "python": None}
     unknown = {name: why for name, why in machine["unknown"].items() if name.partition(".")[0] not in own}
+    facts: Facts = {**machine, **own, "unknown": unknown}
     homes = {"cuda": cuda_home, "rocm": rocm_home}
-    return {**machine, **_software(Sysroot(), machine["platform"], python, homes, timeout, unknown), "unknown": unknown}
+    fill_in(facts, _software_readers(Sysroot(), facts, python, homes, timeout), unknown)
+    return facts
 
 
-def _software(
-    root: Sysroot, platform: str, python: str | None, homes: dict[str, str | None], timeout: float, unknown: Unknown
-) -> _Software:
-    toolkits = guarded(
-        "toolkit",
-        lambda why: read_toolkits(root, platform, homes, timeout, why),
-        Toolkits(toolkit=None, toolkits=[]),
-        2 * timeout,  # One hung compiler must not hide the other toolkits.
-        unknown,
-    )
-    environment = _python(root, python, timeout, unknown)
-    amd = None
-    if platform == "rocm":
-        amd = guarded("amd", lambda why: _amd(root, environment, why), None, timeout, unknown)
-    return {**toolkits, "amd": amd, "python": environment}
+def _software_readers(
+    root: Sysroot, facts: Facts, python: str | None, homes: dict[str, str | None], timeout: float
+) -> list[Reader]:
+    return [
+        # Twice the time: one hung compiler must not hide the other toolkits.
+        Reader("toolkit", lambda why: read_toolkits(root, facts["platform"], homes, timeout, why), 2 * timeout),
+        Reader("python", lambda why: {"python": _python(root, python, timeout, why)}, timeout),
+        Reader("amd", lambda why: {"amd": _amd(root, facts, why)}, timeout),
+    ]
 
 
 def is_rocm(timeout: float) -> bool:
@@ -123,11 +120,14 @@ def is_rocm(timeout: float) -> bool:
     return bool(guarded("platform", read, root.exists("/sys/module/amdgpu"), timeout, {}))
 
 
-def _amd(root: Sysroot, python: Python | None, unknown: Unknown) -> Amd:
+def _amd(root: Sysroot, facts: Facts, unknown: Unknown) -> Amd | None:
+    if facts["platform"] != "rocm":
+        return None
     cards = read_cards(root)
     if not root.live:
         unknown["amd.access"] = "users are not looked up under a sysroot"
-    return {"cards": cards, "access": read_access(job_user(python), device_files(cards)) if root.live else None}
+        return {"cards": cards, "access": None}
+    return {"cards": cards, "access": read_access(job_user(facts["python"]), device_files(cards))}
 
 
 def _no_hardware() -> Hardware:
@@ -155,4 +155,4 @@ def _python(root: Sysroot, executable: str | None, timeout: float, unknown: Unkn
     if not root.live:
         unknown["python"] = "no program is run under a sysroot"
         return None
-    return guarded("python", lambda why: read_python(executable, timeout, why), None, timeout, unknown)
+    return read_python(executable, timeout, unknown)

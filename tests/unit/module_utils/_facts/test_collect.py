@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 
 import pytest
+from ansible_collections.gpufabric.stack.plugins.module_utils._base import guard
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts import collect as collect_module
 from ansible_collections.gpufabric.stack.plugins.module_utils._facts import nvidia, toolkits
@@ -83,6 +84,18 @@ def test_driver_files_that_hang_leave_the_other_facts(tree, monkeypatch):
     facts = collect(sysroot=str(tree(machines.H100_PAIR)), timeout=0.1)
     assert "no answer" in facts["unknown"]["gpus"]
     assert (facts["platform"], len(facts["gpus"]), len(facts["rdma"]["ports"])) == ("cuda", 2, 2)
+
+
+@pytest.mark.parametrize("machine", [machines.H100_NVSWITCH, machines.MI300X])
+def test_sharing_a_child_changes_no_readers_facts(tree, monkeypatch, machine):
+    def one_child_each(record, readers, unknown):
+        for reader in readers:
+            guard.fill_in(record, [reader], unknown)
+
+    root = str(tree(machine))
+    shared = collect(sysroot=root)
+    monkeypatch.setattr(collect_module, "fill_in", one_child_each)
+    assert collect(sysroot=root) == shared
 
 
 def test_facts_have_their_form_when_no_reader_answers(tree, monkeypatch):

@@ -4,7 +4,6 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from ansible_collections.gpufabric.stack.plugins.module_utils._base import guard
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.sysroot import Sysroot
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.observe import observe_job_env
 from ansible_collections.gpufabric.stack.plugins.module_utils._components.job_env.scripts import environment_text
@@ -12,7 +11,7 @@ from ansible_collections.gpufabric.stack.plugins.module_utils._facts.collect imp
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._model.step import digest
 from ansible_collections.gpufabric.stack.plugins.plugin_utils._planning.planner import plan_fleet
 from support.fleet import observation
-from support.gpu_diagnosis import report_of
+from support.gpu_diagnosis import report_of, unforked
 from support.lab.machine import Port
 from support.lab.machines import H100_NVSWITCH, H100_TWO_A_SWITCH
 from support.lab.tree import write_tree
@@ -31,9 +30,13 @@ PYXIS = {
 
 
 @pytest.fixture
-def observe(tmp_path, monkeypatch):
-    monkeypatch.setattr(guard, "isolated", lambda read, timeout: read())  # forking pytest is slow
+def in_this_process():
+    with unforked():
+        yield
 
+
+@pytest.fixture
+def observe(tmp_path, in_this_process):
     def look(machine=H100_NVSWITCH, files=None, facts=None, **settings):
         write_tree(machine, tmp_path)
         for name, text in (files or {}).items():
