@@ -1,4 +1,4 @@
-"""Ansible keeps no bytecode of a collection, so the controller and the nodes compile their imports in each run."""
+"""A node compiles its imports in each run, and so does a controller that cannot keep bytecode."""
 
 import subprocess
 import sys
@@ -16,7 +16,10 @@ CONVERGED = [f"action.internal.{name}" for name in ("guard", "observe", "plan", 
         (["plugin_utils._report.phases"], ["_components."]),
         (CONVERGED, ["prove.conductor", "_explain.", "apt.install", "_probes.peers"]),
         (["module_utils._operations.observe.node"], ["_runtime.context", "_gpu.cuda", "aiter.state"]),
-        (["module_utils._operations.verify"], ["_runtime.context", "_operations.outlook", "_build."]),
+        (
+            ["module_utils._operations.verify"],
+            ["_runtime.context", "_runtime.container", "_operations.outlook", "_build.", "_facts.records"],
+        ),
     ],
     ids=["the callback", "the actions", "observe", "verify"],
 )

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
 from .gpu_models import AMD, model_of
 from .pci import DEVICES, BusGpu, find_lost, numa_node
-from .records import Driver, Gpu, Hardware
+
+if TYPE_CHECKING:
+    from .records import Driver, Gpu, Hardware
 
 _MODULE_VERSION = "/sys/module/amdgpu/version"
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from .._base.sysroot import Sysroot, first_match, parse_fields
 from .amd import card_of, gpu_nodes, kfd_folder
 from .pci import DEVICES, scan_gpus
-from .records import AmdCard
+
+if TYPE_CHECKING:
+    from .records import AmdCard
 
 _XGMI = "11"  # a link's type in KFD
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from .._base.guard import guarded
 from .._base.sysroot import Sysroot, Unknown, first_match
 from .._gpu.inventory import read_nvidia
 from .._gpu.records import Inventory
 from .amd import kfd_folder
 from .nvidia import driver_loaded, nvml_failure
-from .records import Busy, Scheduler, Workload
+
+if TYPE_CHECKING:
+    from .records import Busy, Scheduler, Workload
 
 # As the kernel names them, cut to 15 characters. The first is both the MPS server and its control daemon.
 _GPU_DAEMONS = (

@@ -6,9 +6,12 @@ import contextlib
 import os
 import pwd
 import stat
+from typing import TYPE_CHECKING
 
 from .._base.sysroot import to_int
-from .records import AmdCard, DeniedDevice, DeviceAccess, Python
+
+if TYPE_CHECKING:
+    from .records import AmdCard, DeniedDevice, DeviceAccess, Python
 
 _READ_WRITE = 0o6
 
@@ -35,7 +38,8 @@ def read_access(uid: int, paths: list[str]) -> DeviceAccess:
         account = pwd.getpwuid(uid)
         name = account.pw_name
         groups = groups or set(os.getgrouplist(name, account.pw_gid))
-    denied, missing = [], []
+    denied: list[DeniedDevice] = []
+    missing = []
     for path in paths:
         try:
             info = os.stat(path)
@@ -43,7 +47,7 @@ def read_access(uid: int, paths: list[str]) -> DeviceAccess:
             missing.append(path)
             continue
         if not may_open(uid, groups, owner=info.st_uid, group=info.st_gid, mode=info.st_mode) and not _has_acl(path):
-            denied.append(DeniedDevice(path=path, gid=info.st_gid, mode=f"{stat.S_IMODE(info.st_mode):04o}"))
+            denied.append({"path": path, "gid": info.st_gid, "mode": f"{stat.S_IMODE(info.st_mode):04o}"})
     return {"user": name, "denied": denied, "missing": missing}
 
 

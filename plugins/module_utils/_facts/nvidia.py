@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+from typing import TYPE_CHECKING
 
 from .._base.sysroot import Sysroot, Unknown, first_match, parse_fields, to_int
 from .._gpu.records import Inventory
 from .gpu_models import NVIDIA, model_of
 from .pci import ADDRESS, BusGpu, find_lost, numa_node
-from .records import Driver, DriverFlavor, Gpu, Hardware, LostGpu
+
+if TYPE_CHECKING:
+    from .records import Driver, DriverFlavor, Gpu, Hardware, LostGpu
 
 _PROC = "/proc/driver/nvidia"
 _LIBRARY_FOLDERS = ("/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/local/nvidia/lib64")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Collection, NamedTuple
+from typing import TYPE_CHECKING, Collection, NamedTuple
 
 from .._base.sysroot import Sysroot, to_int
 from .gpu_models import AMD, NVIDIA, model_of
-from .records import Distance, Gpu, LostGpu
+
+if TYPE_CHECKING:
+    from .records import Distance, Gpu, LostGpu
 
 DEVICES = "/sys/bus/pci/devices"
 ADDRESS = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")

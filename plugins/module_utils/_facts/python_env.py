@@ -19,6 +19,7 @@ from .._base.process import run
 from .._base.sysroot import Sysroot, Unknown
 from . import python_probe
 from .deepep import read_extension
+from .python_description import Description, TorchFiles
 from .records import DeepEp, NvidiaWheel, Package, Python, Torch
 from .requirements import applicable
 
@@ -109,17 +110,17 @@ def _account(uid: int) -> tuple[str, str]:
     return account.pw_name, account.pw_dir
 
 
-def _description(output: str) -> python_probe.Description | None:
+def _description(output: str) -> Description | None:
     """The probe's own line. Start-up files may print others."""
     lines = [line for line in output.splitlines() if line.startswith('{"version"')]
     try:
-        answer: python_probe.Description = json.loads(lines[-1] if lines else "")
+        answer: Description = json.loads(lines[-1] if lines else "")
     except ValueError:
         return None
-    return answer if set(answer) == set(python_probe.Description.__annotations__) else None
+    return answer if set(answer) == set(Description.__annotations__) else None
 
 
-def _packages(answer: python_probe.Description) -> dict[str, Package]:
+def _packages(answer: Description) -> dict[str, Package]:
     packages: dict[str, Package] = {}
     for name, installed in answer["packages"].items():
         packages[name] = {"version": installed["version"], "location": installed["location"]}
@@ -128,9 +129,7 @@ def _packages(answer: python_probe.Description) -> dict[str, Package]:
     return packages
 
 
-def _torch(
-    files: python_probe.TorchFiles, package: Package | None, requires: dict[str, str], unknown: Unknown
-) -> Torch:
+def _torch(files: TorchFiles, package: Package | None, requires: dict[str, str], unknown: Unknown) -> Torch:
     stated = files["version"] or (package["version"] if package else None)
     if stated is None:
         unknown["python.torch.version"] = "neither torch/version.py nor the package's metadata states it"

@@ -9,39 +9,17 @@ import os
 import re
 import sys
 import sysconfig
-from typing import Literal, TypedDict
+
+TYPE_CHECKING = False  # typing is slow to import, and every run starts this program
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from .python_description import Description, InstalledPackage, TorchFiles
 
 _WANTED = re.compile(
     r"torch|triton|pip|setuptools|wheel|numpy|nvidia-(nvshmem|nccl)-.*|(sgl-)?deep-ep|pplx-kernels|mscclpp"
     r"|amd-aiter|vllm|sglang|pynvml|nvidia-ml-py|nixl(-cu\d+)?|mooncake-transfer-engine(-.*)?|amd-mori"
 )
-
-
-class InstalledPackage(TypedDict):
-    version: str
-    location: str
-    requires: list[str]
-
-
-class TorchFiles(TypedDict):
-    version: str | None
-    cuda: str | None
-    hip: str | None
-    archs: list[str] | None
-
-
-class Description(TypedDict):
-    version: str
-    abi: str
-    prefix: str
-    real_prefix: str
-    site_packages: str
-    kind: Literal["venv", "conda", "system"]
-    externally_managed: bool
-    headers: bool
-    torch: TorchFiles | None
-    deepep_files: list[str] | None
-    packages: dict[str, InstalledPackage]
 
 
 def normalize(name: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable, TypeVar
 
 from .._base import compile_once as _compile_once  # noqa: F401  # pylint: disable=unused-import
 from .._components.probes import NOTES, PROBES
@@ -11,12 +11,13 @@ from .._probes.peers import probe_peers
 from .._receipts.deferred import note_waiting
 from .._receipts.hardware import remember_hardware
 from .._receipts.proofs import keep_proofs
-from .._runtime.container import Container
 from .load.login import load
 
 if TYPE_CHECKING:
     from .._observation.records import Probes
     from .outlook import Question
+
+_Answer = TypeVar("_Answer")
 
 
 def verify(
@@ -50,12 +51,9 @@ def verify(
     probes: Probes = {"busy": read_busy(timeout), "components": {}}
     idle = allow_busy or probes["busy"]["state"] is False
     if imports:
-        asked = {**imports, "idle": idle, "login": not container}
-        probes["loaded"] = Container(*container).call(load, asked) if container else load(**asked)
+        probes["loaded"] = _call(container, load, {**imports, "idle": idle, "login": not container})
     if peers is not None:
-        request = {"move_data": idle, "timeout": timeout, **peers}
-        # In the container, since that is what its jobs get: its libraries and its devices.
-        probes["peers"] = Container(*container).call(probe_peers, request) if container else probe_peers(**request)
+        probes["peers"] = _call(container, probe_peers, {"move_data": idle, "timeout": timeout, **peers})
     probes["components"] = {name: PROBES[name](timeout=timeout, **asked) for name, asked in components.items()}
     if questions:
         from .outlook import outlooks
@@ -64,3 +62,12 @@ def verify(
     if environments:
         probes["environments"] = {name: verify(**request) for name, request in environments.items()}
     return probes
+
+
+def _call(container: list[str] | None, probe: Callable[..., _Answer], request: dict[str, object]) -> _Answer:
+    """In the container, since that is what its jobs get: its libraries and its devices."""
+    if not container:
+        return probe(**request)
+    from .._runtime.container import Container
+
+    return Container(*container).call(probe, request)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import array
 import os
 import time
+from functools import lru_cache
 
 from .._gpu.cuda import Cuda, CudaError
 from .._gpu.hip import Hip
@@ -35,8 +36,15 @@ def new_seed() -> int:
     return int.from_bytes(os.urandom(4), "little") >> 1
 
 
-def pattern(seed: int) -> array.array[int]:
-    return array.array("I", range(seed, seed + PATTERN_STEP * PATTERN_BYTES // 4, PATTERN_STEP))
+def pattern(seed: int) -> bytes:
+    """The words seed, seed + PATTERN_STEP and so on. As one number, since no word carries, it takes one addition."""
+    seeds = int.from_bytes(seed.to_bytes(4, "little") * (PATTERN_BYTES // 4), "little")
+    return (_steps() + seeds).to_bytes(PATTERN_BYTES, "little")
+
+
+@lru_cache(maxsize=1)
+def _steps() -> int:
+    return int.from_bytes(array.array("I", range(0, PATTERN_STEP * PATTERN_BYTES // 4, PATTERN_STEP)), "little")
 
 
 class Exercises:
@@ -78,7 +86,7 @@ class Exercises:
         self._runtime.use(gpu)
         address = self._runtime.open_memory(bytes.fromhex(handle))
         result = self._compare(address, seed)
-        self._runtime.write(address, pattern(reply_seed).tobytes())
+        self._runtime.write(address, pattern(reply_seed))
         self._runtime.synchronize()
         self._runtime.close_memory(address)
         return result
@@ -114,10 +122,10 @@ class Exercises:
 
     def _compare(self, address: int, seed: int) -> Result:
         found, expected = self._runtime.read(address, PATTERN_BYTES), pattern(seed)
-        if found == expected.tobytes():
+        if found == expected:
             return outcome("ok")
-        wrong = sum(word != wanted for word, wanted in zip(array.array("I", found), expected))
-        return outcome("dropped", f"{wrong} of {len(expected)} words did not arrive")
+        wrong = sum(word != wanted for word, wanted in zip(array.array("I", found), array.array("I", expected)))
+        return outcome("dropped", f"{wrong} of {PATTERN_BYTES // 4} words did not arrive")
 
     def _bandwidth(self, address: int) -> float:
         seed = new_seed()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._base.isolate import IsolationError, isolated
 from .._base.sysroot import Sysroot
@@ -12,9 +12,11 @@ from .._facts.amd_topology import read_cards
 from .._facts.device_access import device_files, read_access
 from .._facts.gpu_models import AMD
 from .._facts.pci import scan_gpus
-from .._facts.records import DeniedDevice
 from .._gpu.inventory import read_nvidia
 from .._gpu.records import DriverError, UnreachableGpu
+
+if TYPE_CHECKING:
+    from .._facts.records import DeniedDevice
 
 
 class KnownGpu(NamedTuple):

@@ -7,7 +7,6 @@ every file that the last import loaded.
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import glob
 import importlib
 import importlib.util
@@ -15,13 +14,17 @@ import json
 import os
 import re
 import sys
-from typing import Any, Dict
+
+TYPE_CHECKING = False  # typing is slow to import, and every run starts this program
+if TYPE_CHECKING:
+    from typing import Any, Dict
+
+    Fingerprint = Dict[str, Dict[str, str]]  # under variables, packages, origins, folders and files
 
 MARK = "gpufabric-loaded "
 VARIABLES = re.compile(r"LD_(PRELOAD|LIBRARY_PATH|AUDIT)|PYTHON(PATH|HOME|USERBASE|NOUSERSITE)|CUDA_HOME|ROCM_PATH")
 LIBRARIES = re.compile(r"lib(nccl|rccl|nvshmem_host|cudart|amdhip64|stdc\+\+)\.so")
 _LOADER_FILES = ("/etc/ld.so.cache", "/etc/ld.so.preload")
-Fingerprint = Dict[str, Dict[str, str]]  # under variables, packages, origins, folders and files
 
 
 def _state(path: str) -> str:
@@ -79,6 +82,8 @@ def _import(module: dict[str, Any], origin: str, gpus_are_free: bool) -> bool:
     if not module["needs_gpu"] or (gpus_are_free and sys.modules["torch"].cuda.is_available()):
         importlib.import_module(module["name"])
         return True
+    import ctypes  # only here, since most runs import nothing
+
     home = glob.escape(os.path.dirname(os.path.dirname(origin)))
     for path in (path for pattern in module["extensions"] for path in glob.glob(f"{home}/{pattern}")):
         ctypes.CDLL(path, os.RTLD_NOW)

@@ -6,10 +6,12 @@ import glob
 import os
 import re
 from pathlib import Path
-from typing import Iterator
+from typing import TYPE_CHECKING, Iterator
 
 from ..._base.files import read_text
-from ..._python.login_probe import Fingerprint
+
+if TYPE_CHECKING:
+    from ..._python.login_probe import Fingerprint
 
 MOST_LINES = 10
 _PROFILES = ("/etc/environment", "/etc/profile", "/etc/profile.d/*", "~/.bash_profile", "~/.profile", "~/.bashrc")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Iterable
 
@@ -58,12 +59,18 @@ def _journal() -> list[Path]:
 
 def _records(states: tuple[str, ...]) -> list[dict[str, str]]:
     texts = (read_text(path) or "" for path in (DATABASE / "status", *_journal()))
-    records = (dict(_FIELD.findall(f"\n{record}")) for text in texts for record in text.split("\n\n"))
+    records = (record for text in texts for record in _parsed(text))
     latest = {(record["Package"], record.get("Architecture")): record for record in records if "Package" in record}
     # A new package's first entry may lack the architecture.
     named = {name for name, architecture in latest if architecture}
     current = (record for (name, architecture), record in latest.items() if architecture or name not in named)
     return [record for record in current if record.get("Status", "").rpartition(" ")[2] in states]
+
+
+@lru_cache(maxsize=1)
+def _parsed(text: str) -> list[dict[str, str]]:
+    """Each receipt with packages asks anew, and mostly of the same text."""
+    return [dict(_FIELD.findall(f"\n{record}")) for record in text.split("\n\n")]
 
 
 def lost_files(packages: Iterable[str]) -> dict[str, str]:
