@@ -26,6 +26,7 @@ from .stored import checked
 LARGEST_REPORT = 2 << 30
 FLEET, METRICS = "fleet.json", "prometheus"
 _UNFINISHED = ("early", "refused")
+_dumps = json.JSONEncoder(check_circular=False).encode  # a report has no cycles, and looking for them takes time
 _ObjectHook = Callable[[dict[str, object]], object]
 
 
@@ -135,5 +136,5 @@ def _as_json(value: Mapping[str, object]) -> Iterator[str]:
     yield "{"
     for place, (key, part) in enumerate(value.items()):
         yield f"{', ' if place else ''}{json.dumps(key)}: "
-        yield from _as_json(part) if key == "hosts" and isinstance(part, dict) else [json.dumps(part)]
+        yield from _as_json(part) if key == "hosts" and isinstance(part, dict) else [_dumps(part)]
     yield "}"

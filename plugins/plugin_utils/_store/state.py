@@ -42,7 +42,7 @@ class State:
     def write(self, record: str, value: Mapping[str, object]) -> None:
         """In one step, since other nodes' workers read it meanwhile. It ends with the run, so it is not flushed."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(self.folder / record, json.dumps(value), durable=False)
+        write_atomically(self.folder / record, json.dumps(value, check_circular=False), durable=False)
 
     def update(self, record: str, **entries: object) -> None:
         self.write(record, {**self.read(record), **entries})
