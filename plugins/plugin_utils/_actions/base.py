@@ -42,6 +42,7 @@ from .._store.documents import Documents
 from .._store.resolver import Resolver
 from .._store.state import FleetState, HostState, read_histories, read_inspections, run_folder
 from .answers import read_answer
+from .bytecode import bytecode_kept
 from .collector import collector_paused
 from .steps import state_key
 
@@ -54,7 +55,8 @@ class Action(ActionBase):
         self.variables = task_vars or {}
         self.state = HostState(state_key(self.variables))
         try:
-            return {"changed": False, **self._outcome()}
+            with bytecode_kept():  # for what is imported late
+                return {"changed": False, **self._outcome()}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
@@ -161,7 +163,7 @@ class Action(ActionBase):
     def ask(self, module: str, request: Mapping[str, object]) -> dict[str, Any]:
         """Run a read-only module, and return {"answer": ...} or {"finding": ...}. One bad node stops nothing."""
         try:
-            result = self._send(module, request)
+            result = self.send(module, {"request": request})
         except Problem as problem:
             return {"finding": problem.finding.record()}
         except AnsibleConnectionFailure as error:
@@ -179,13 +181,12 @@ class Action(ActionBase):
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             return {"finding": garbled(error).record()}
 
-    def _send(self, module: str, request: Mapping[str, object]) -> dict[str, Any]:
+    def send(self, module: str, arguments: Mapping[str, object]) -> dict[str, Any]:
         """Ansible looks for a node's Python with a command of its own. Here it does so once a run, not once a task."""
         facts = {} if self._task.delegate_to else self.variables.setdefault("ansible_facts", {})
         facts.update(noted := self.state.host.read("python"))
         with collector_paused():  # packing a module makes many objects, and no garbage
-            name = f"gpufabric.stack.internal.{module}"
-            result = self._execute_module(name, {"request": request}, task_vars=self.variables)
+            result = self._execute_module(f"gpufabric.stack.internal.{module}", {**arguments}, task_vars=self.variables)
         if not noted and _PYTHON in facts and not result.get("failed"):
             self.state.host.write("python", {_PYTHON: facts[_PYTHON]})
         return result

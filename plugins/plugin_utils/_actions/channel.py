@@ -55,8 +55,7 @@ class ChannelAction(Action):
 
     def execute(self, module: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
         """The result as a task of that module would have it."""
-        arguments = {**arguments, "context": self.context}
-        return dict(self._execute_module(f"gpufabric.stack.internal.{module}", arguments, task_vars=self.variables))
+        return self.send(module, {**arguments, "context": self.context})
 
     def _run_module(self, module: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
         result = self.execute(module, arguments)

@@ -20,7 +20,7 @@ def prove_alone(host: str, participant: Participant, time: str, rebooted: bool) 
     names = [name for name in own_tests(wanted_tests(inspection), inspection["settings"]) if name != RDMA]
     if not names or not _is_due(notes, inspection, names, rebooted):
         return
-    from .conductor import Conductor  # Ansible compiles it anew in each run, and most runs prove nothing
+    from .conductor import Conductor  # only here, since most runs prove nothing
 
     # The node may be drained, so Slurm would not grant it.
     inspection["settings"][f"{PREFIX}launcher"] = "ansible"

@@ -23,6 +23,7 @@ class Text(str):
 class Answering(ChannelAction):
     def __init__(self, **answer):
         self.context, self.variables, self.answer = {}, {}, answer
+        self._task, self.state = SimpleNamespace(delegate_to=None), HostState("gpu01")
 
     def _execute_module(self, *arguments, **options):
         return self.answer
