@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.gpufabric.stack.plugins.module_utils._base import guard
 from ansible_collections.gpufabric.stack.plugins.module_utils._base.guard import FAILED, Reader, fill_in, guarded
 
-FAULTS = [(signal.pause, "no answer"), (os.abort, "signal 6"), (lambda: 1 / 0, "division by zero")]
+FAULTS = [(signal.pause, 0, "no answer"), (os.abort, 30, "signal 6"), (lambda: 1 / 0, 30, "division by zero")]
 
 
 def process(name):
@@ -25,12 +25,13 @@ def test_readers_share_one_child_and_see_what_the_earlier_ones_have_entered():
     assert unknown == {"first.part": "it is unreadable"}
 
 
-@pytest.mark.parametrize(("fault", "reason"), FAULTS)
-def test_a_reader_that_fails_costs_only_its_own_fields(monkeypatch, fault, reason):
+@pytest.mark.parametrize(("fault", "timeout", "reason"), FAULTS)
+def test_a_reader_that_fails_costs_only_its_own_fields(monkeypatch, fault, timeout, reason):
     monkeypatch.setattr(guard, "_GRACE", 0.5)
     record, unknown = {"sick": "as it was"}, {}
     told = Reader("told", lambda why: {"told": [record["before"], record["sick"], list(unknown)]}, 30)
-    fill_in(record, [process("before"), Reader("sick", lambda why: fault(), 0), process("after"), told], unknown)
+    sick = Reader("sick", lambda why: fault(), timeout)
+    fill_in(record, [process("before"), sick, process("after"), told], unknown)
     assert record["told"] == [record["before"], "as it was", ["sick"]]
     assert len({record["before"], record["after"], os.getpid()}) == 3
     assert list(unknown) == ["sick"]
